@@ -27,6 +27,7 @@ from memsys.memories.forgetting import Forgetter
 from memsys.memories.reading import Reader
 from memsys.memories.scratch import Scratch
 from memsys.memories.storing import Storer
+from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
 from memsys.settings import Settings
@@ -58,6 +59,7 @@ class Engine:
         self.indexes = Indexes(database, self.models, self.vectors, self.mirrors)
         self.usage = UsageLog(database, clock)
         self.searcher = Searcher(database, self.models, self.vectors, self.usage, clock)
+        self.relevance = Relevance(self.searcher)
         self.storer = Storer(database, self.indexer, clock)
         self.editor = Editor(database, self.indexer, clock)
         self.forgetter = Forgetter(database, self.searcher, clock)
