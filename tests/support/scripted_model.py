@@ -100,8 +100,10 @@ class ScriptedModel:
             position += message["role"] == "assistant"
             if message["role"] == "user" and (cue := self._cue_in(message)):
                 steps, seen = self._scripts[cue]
+                if position >= len(steps):
+                    break
                 seen[position:] = [request]  # a retry takes the place of the first attempt
-                return self._take(steps[position], request) if position < len(steps) else UNSCRIPTED
+                return self._take(steps[position], request)
         return UNSCRIPTED
 
     def _cue_in(self, message):
