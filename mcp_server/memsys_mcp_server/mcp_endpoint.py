@@ -81,8 +81,8 @@ def _describe(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=input_schema(tool),
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.scope == "read",
-            destructive_hint=None if tool.scope == "read" else tool.is_destructive,
+            read_only_hint=tool.is_read_only,
+            destructive_hint=None if tool.is_read_only else tool.is_destructive,
         ),
         _meta={"anthropic/alwaysLoad": True} if tool.toolset == "core" else None,
     )

@@ -31,11 +31,13 @@ def _section(tool: Tool) -> str:
         if name != "project"
     ]
     replies = dict.fromkeys(map(_reply, get_args(tool.reply) or [tool.reply]))
+    is_mixed = tool.scope == "read" and not tool.is_read_only
+    scope = f"`{tool.scope}`" + " (more to change anything)" * is_mixed
     return "\n".join(
         [
             f"## {tool.name}\n",
             f"{tool.description}\n",
-            f"Toolset `{tool.toolset}`, scope `{tool.scope}`. Returns {', or '.join(replies)}.\n",
+            f"Toolset `{tool.toolset}`, scope {scope}. Returns {', or '.join(replies)}.\n",
             "| Argument | Type | Notes |\n|---|---|---|",
             *rows,
             "",

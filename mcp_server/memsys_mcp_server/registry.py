@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_type_hints
 
@@ -36,6 +36,7 @@ class Tool:
     description: str
     toolset: str
     scope: Scope
+    is_read_only: bool
     is_destructive: bool
     arguments: type[Arguments]
     reply: Any
@@ -66,9 +67,12 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    toolset: str, scope: Scope = "read", destructive: bool = False
+    toolset: str, scope: Scope = "read", destructive: bool = False, also_writes: bool = False
 ) -> Callable[[Function], Function]:
-    """Each parameter after `call` is an argument. One named `request` gives its model's fields."""
+    """Each parameter after `call` is an argument. One named `request` gives its model's fields.
+
+    `also_writes` is for a tool that any token may call, but of which some operations need more.
+    """
 
     def register(function: Function) -> Function:
         hints = get_type_hints(function, include_extras=True)
@@ -90,6 +94,7 @@ def tool(
             description=" ".join((function.__doc__ or "").split()),
             toolset=toolset,
             scope=scope,
+            is_read_only=scope == "read" and not also_writes,
             is_destructive=destructive,
             arguments=arguments,
             reply=hints["return"],
@@ -99,6 +104,13 @@ def tool(
         return function
 
     return register
+
+
+def alias(name: str, toolset: str, original: Callable[..., Awaitable[BaseModel]]) -> None:
+    description = f"Another name for {original.__name__}."
+    TOOLS[name] = replace(
+        TOOLS[original.__name__], name=name, toolset=toolset, description=description
+    )
 
 
 def find_tool(name: str) -> Tool:

@@ -7,7 +7,6 @@ WRITING_TOOLS = {
     "memory_forget",
     "memory_restore",
     "memory_promote",
-    "memory_scratch",
     "graph_store",
 }
 

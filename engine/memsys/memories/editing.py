@@ -1,7 +1,7 @@
 """Edits memories. An edit makes a new version; the old one stays for `as_of` and history."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsys.clock import Clock
 from memsys.errors import InvalidArgument
@@ -15,6 +15,12 @@ from memsys.model.memory import Edited
 from memsys.model.requests import Edit
 from memsys.storage.database import Database, Row
 from memsys.storage.journal import Change, journalled
+from memsys.storage.outbox import Ticket
+
+
+class Rewritten(NamedTuple):
+    memories: list[Edited]
+    tickets: list[Ticket]
 
 
 class Editor:
@@ -35,25 +41,35 @@ class Editor:
         if len(set(ids)) < len(ids):
             raise InvalidArgument("items: name one memory twice. Put its changes in one item.")
         drafts = await prepare(edits, is_batch)
-        edited, to_embed = [], []
         async with journalled(self._database, context, self._clock) as change:
-            rows = await records.find_to_change(change, context, ids, "items" if is_batch else "id")
-            change.now = self._clock()
-            for draft, old in zip(drafts, rows.values(), strict=True):
-                draft.require_rights(context.caller)
-                records.require_present(old, change.now, f"{draft.place}id")
-                values = await _values(change, context.caller, old, draft)
-                new = await records.rewrite(change, old, "edit", values)
-                if draft.analysis and "content" in values:
-                    revision = lexical.Revision(new["key"], new["revision"], draft.analysis)
-                    await _reindex(change, old, revision)
-                # A hosted model may now be given text that was restricted.
-                was_released = old["sensitivity"] == "restricted" != new["sensitivity"]
-                if "content" in values or was_released:
-                    to_embed.append(new["key"])
-                shown = dict(new) if is_batch else await records.in_full(change.connection, new)
-                edited.append(Edited(**shown, redacted=draft.redacted))
-            tickets = await self._indexer.outbox.add(change.connection, to_embed)
+            written = await self.write(change, context, drafts, is_batch)
+        return await self.index(written)
+
+    async def write(
+        self, change: Change, context: Context, drafts: list[Draft[Edit]], is_batch: bool = False
+    ) -> Rewritten:
+        """The part of an edit that is in a transaction. Call `index` after the commit."""
+        ids, edited, to_embed = [draft.request.id for draft in drafts], [], []
+        rows = await records.find_to_change(change, context, ids, "items" if is_batch else "id")
+        change.now = self._clock()
+        for draft, old in zip(drafts, rows.values(), strict=True):
+            draft.require_rights(context.caller)
+            records.require_present(old, change.now, f"{draft.place}id")
+            values = await _values(change, context.caller, old, draft)
+            new = await records.rewrite(change, old, "edit", values)
+            if draft.analysis and "content" in values:
+                revision = lexical.Revision(new["key"], new["revision"], draft.analysis)
+                await _reindex(change, old, revision)
+            # A hosted model may now be given text that was restricted.
+            was_released = old["sensitivity"] == "restricted" != new["sensitivity"]
+            if "content" in values or was_released:
+                to_embed.append(new["key"])
+            shown = dict(new) if is_batch else await records.in_full(change.connection, new)
+            edited.append(Edited(**shown, redacted=draft.redacted))
+        return Rewritten(edited, await self._indexer.outbox.add(change.connection, to_embed))
+
+    async def index(self, written: Rewritten) -> list[Edited]:
+        edited, tickets = written
         degraded = (await self._indexer.index_now(tickets)).degraded
         return [memory.model_copy(update={"degraded": degraded}) for memory in edited]
 

@@ -17,6 +17,7 @@ from memsys.model.memory import DEFAULT_IMPORTANCE, Stored
 from memsys.model.requests import Attributes, NewMemory
 from memsys.storage.database import Database, Row
 from memsys.storage.journal import Change, journalled
+from memsys.storage.outbox import Ticket
 from memsys.storage.projects import lock_project
 from memsys.text.classify import guess_kind
 
@@ -37,6 +38,12 @@ class _Outcome(NamedTuple):
     status: Literal["created", "duplicate"]
 
 
+class Written(NamedTuple):
+    drafts: list[Draft[NewMemory]]
+    outcomes: list[_Outcome]
+    tickets: list[Ticket]
+
+
 class Storer:
     def __init__(self, database: Database, indexer: Indexer, clock: Clock) -> None:
         self._database = database
@@ -51,21 +58,33 @@ class Storer:
         return await self._store(context, await prepare(memories, is_batch=True))
 
     async def _store(self, context: Context, drafts: list[Draft[NewMemory]]) -> list[Stored]:
-        project, caller = context.project_to_write(), context.caller
-        for draft in drafts:
-            draft.require_rights(caller)
+        context.project_to_write()
         async with journalled(self._database, context, self._clock) as change:
-            project_id = await lock_project(change.connection, project)
-            change.now = self._clock()  # after the wait, so that times follow the order stored
-            outcomes = [await _write(change, context, project_id, draft) for draft in drafts]
-            revisions = [
-                lexical.Revision(outcome.key, 1, draft.analysis)
-                for outcome, draft in zip(outcomes, drafts, strict=True)
-                if outcome.status == "created" and draft.analysis
-            ]
-            await lexical.add(change.connection, project_id, revisions)
-            keys = [revision.memory_key for revision in revisions]
-            tickets = await self._indexer.outbox.add(change.connection, keys) if keys else []
+            written = await self.write(change, context, drafts)
+        return await self.index(context.caller, written)
+
+    async def write(
+        self, change: Change, context: Context, drafts: list[Draft[NewMemory]]
+    ) -> Written:
+        """The part of a store that is in a transaction. Call `index` after the commit."""
+        project = context.project_to_write()
+        for draft in drafts:
+            draft.require_rights(context.caller)
+        project_id = await lock_project(change.connection, project)
+        change.now = self._clock()  # after the wait, so that times follow the order stored
+        outcomes = [await _write(change, context, project_id, draft) for draft in drafts]
+        revisions = [
+            lexical.Revision(outcome.key, 1, draft.analysis)
+            for outcome, draft in zip(outcomes, drafts, strict=True)
+            if outcome.status == "created" and draft.analysis
+        ]
+        await lexical.add(change.connection, project_id, revisions)
+        keys = [revision.memory_key for revision in revisions]
+        tickets = await self._indexer.outbox.add(change.connection, keys) if keys else []
+        return Written(drafts, outcomes, tickets)
+
+    async def index(self, caller: Caller, written: Written) -> list[Stored]:
+        drafts, outcomes, tickets = written
         indexed = await self._indexer.index_now(tickets)
         replies = []
         for outcome, draft in zip(outcomes, drafts, strict=True):

@@ -45,7 +45,7 @@ async def memory_promote(call: Call, id: f.Id, tier: f.Tier) -> Memory:
     return await call.engine.editor.edit(call.context, Edit(id=id, tier=tier))
 
 
-@tool("memory", "write")
+@tool("memory", also_writes=True)
 async def memory_scratch(
     call: Call,
     operation: Literal["create", "read", "update", "delete", "list", "clear", "keep"],
@@ -57,6 +57,8 @@ async def memory_scratch(
     """Keep working notes for one session or task. They last an hour and recall never sees them.
     list and clear act on all of them and the rest on one key; keep turns a note into a memory."""
     scratch, context = call.engine.scratch, call.context
+    if operation not in ("read", "list"):
+        context.project_to_write()
     if operation in ("list", "clear"):
         act = scratch.read if operation == "list" else scratch.delete
         return Notes(notes=await act(context, session_id, None))
