@@ -56,6 +56,7 @@ $(BIN)/pip:
 	@echo "Installing memsys into .venv ..."
 	@$(PIP) install --require-hashes -r requirements.lock
 	@$(PIP) install --no-deps --editable .
+	@$(BIN)/python scripts/quick_hook.py
 	@touch $@
 
 # uv takes a tenth of pip's time, but does not read pip's settings, so pip stands behind it.
@@ -65,6 +66,7 @@ $(BIN)/pip:
 	@$(PIP) install --require-hashes -r .venv/uv.lock
 	@$(UV) --compile-bytecode $(LOCKS) || $(PIP) install $(LOCKS)
 	@$(UV) --no-deps --editable . || $(PIP) install --no-deps --editable .
+	@$(BIN)/python scripts/quick_hook.py
 	@touch .venv/.installed $@
 
 include cluster.mk

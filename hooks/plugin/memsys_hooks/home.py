@@ -1,0 +1,95 @@
+"""What the user's machine says: where the server is, its token, and the local settings."""
+
+import os
+
+from memsys_hooks import Json
+from memsys_hooks.files import fingerprint, parse_json, read_text
+
+DEFAULT_URL = "http://127.0.0.1:8091"
+LAPTOP = "laptop"
+
+_SETTINGS = {
+    "switches": (dict, bool, "an object of true and false"),
+    "exclude_projects": (list, str, "a list of strings"),
+    "exclude_paths": (list, str, "a list of strings"),
+    "vault": (str, str, "a folder's path"),
+    "export_folder": (str, str, "a folder's path"),
+    "notify": (dict, object, "an object"),
+}
+
+
+class BadSettings(Exception):
+    """Its message names the file and the fault."""
+
+
+class Server:
+    """`name` stays the same when the port or the token changes. `revive` is an argv, or empty."""
+
+    def __init__(self, url: str, token: str, name: str, revive: list[str]) -> None:
+        self.url, self.token, self.name, self.revive = url, token, name, revive
+
+
+def path(*names: str) -> str:
+    """MEMSYS_HOME, or something in it."""
+    folder = os.path.expanduser(os.environ.get("MEMSYS_HOME") or "~/.memsys")
+    return os.path.join(os.path.abspath(folder), *names)
+
+
+def brief_file(project: str | None) -> str:
+    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in project or "global")
+    return path("briefs", f"{readable[-60:]}-{fingerprint(project or '')[:8]}", "MEMORY.md")
+
+
+def server() -> Server:
+    """From the environment, else from `memsys connect`, else from `memsys serve`."""
+    chosen = _base(os.environ.get("MEMSYS_URL", ""))
+    token = os.environ.get("MEMSYS_TOKEN", "").strip()
+    connection = _read_object(path("connection.json"))
+    connected, served = _base(str(connection.get("url") or "")), _base(_read(path("url")))
+    url = chosen or connected or served or DEFAULT_URL
+    is_laptop = url != connected and url == (served or DEFAULT_URL)
+    if not (is_laptop and connected):  # else the connection's token is another server's
+        token = token or str(connection.get("token") or "").strip()
+    token = token or _read(path("token")).strip()
+    if url != connected:
+        return Server(url, token, LAPTOP if is_laptop else url, [])
+    revive = connection.get("revive")
+    argv = [str(part) for part in revive] if isinstance(revive, list) else []
+    return Server(url, token, str(connection.get("server") or url), argv)
+
+
+def settings() -> Json:
+    """The contents of hooks.json, checked. Unknown names are kept."""
+    file = path("hooks.json")
+    found = {name: value for name, value in _read_object(file).items() if value is not None}
+    for name, (kind, item_kind, wanted) in _SETTINGS.items():
+        value = found.get(name, kind())
+        items = value.values() if isinstance(value, dict) else value
+        if not isinstance(value, kind) or not all(isinstance(item, item_kind) for item in items):
+            raise BadSettings(f"{file}: {name} must be {wanted}.")
+    megabytes = found.get("spool_megabytes", 1)
+    if type(megabytes) not in (int, float) or megabytes <= 0:
+        raise BadSettings(f"{file}: spool_megabytes must be a number above 0.")
+    return found
+
+
+def _base(url: str) -> str:
+    return url.strip().rstrip("/").removesuffix("/mcp")
+
+
+def _read(file: str) -> str:
+    try:
+        return read_text(file)
+    except OSError as error:
+        raise BadSettings(f"{file} cannot be read: {error.strerror}.") from None
+
+
+def _read_object(file: str) -> Json:
+    text = _read(file).strip()
+    try:
+        value = parse_json(text or "{}")
+    except ValueError:
+        raise BadSettings(f"{file} is not valid JSON.") from None
+    if not isinstance(value, dict):
+        raise BadSettings(f"{file} must hold a JSON object.")
+    return value
