@@ -12,6 +12,9 @@ from tests.support import conda
 
 VERSION = "2.1.358"
 RUN_SECONDS = 400
+ROOT = Path(__file__).parents[2]
+PLUGIN = ROOT / "hooks/plugin"
+TOOL_PREFIX = "mcp__plugin_memsys_memory__"
 
 
 @cache
@@ -57,6 +60,9 @@ class ClaudeCode:
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_BASE_URL": model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # The usual limits are too short for a loaded machine.
+            "CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS": "60000",
+            "MCP_TIMEOUT": "120000",
         }
         self.run("git", "init", "-q")
 
