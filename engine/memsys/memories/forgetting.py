@@ -116,12 +116,7 @@ class Forgetter:
             if row["lifecycle"] == "archived":
                 values["lifecycle"] = "active"
             if "valid_to" in values:
-                await change.connection.execute(
-                    """UPDATE edges SET removed_at = $2
-                    WHERE to_key = $1 AND relation = 'supersedes' AND removed_at IS NULL""",
-                    row["key"],
-                    change.now,
-                )
+                await records.unlink_successors(change, row)
             if row["forgotten_at"]:  # a model that came meanwhile has passed it over
                 outbox = Outbox(NEW_TEXT)
                 tickets = await outbox.add(change.connection, [row["key"]])

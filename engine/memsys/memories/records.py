@@ -113,5 +113,14 @@ async def rewrite(change: Change, row: Row, action: str, values: dict[str, Any])
     return changed
 
 
+async def unlink_successors(change: Change, row: Row) -> None:
+    await change.connection.execute(
+        """UPDATE edges SET removed_at = $2
+        WHERE to_key = $1 AND relation = 'supersedes' AND removed_at IS NULL""",
+        row["key"],
+        change.now,
+    )
+
+
 def _as_json(value: Any) -> Any:
     return str(value) if isinstance(value, datetime | UUID) else value

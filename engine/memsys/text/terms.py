@@ -28,10 +28,10 @@ STOP_WORDS = frozenset(
 )
 
 # Scripts written without spaces; Hangul has spaces but glues its particles to words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{_UNSPACED}]]++"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED}]]++"
 _TOKEN = regex.compile(
-    rf"(?P<run>[{_UNSPACED}]++)|{_WORD}(?:(?:::|[-./:@]){_WORD})*+(?:(?<=\b\p{{L}})(?:\+\+|#))?",
+    rf"(?P<run>[{UNSPACED}]++)|{_WORD}(?:(?:::|[-./:@]){_WORD})*+(?:(?<=\b\p{{L}})(?:\+\+|#))?",
     regex.V1,
 )
 _CONTRACTION = regex.compile(r"\b\p{L}{1,7}n['’]t\b|(?<=\p{L})['’](?:s|re|ve|ll|d|m)\b", regex.I)
