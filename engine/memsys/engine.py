@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from memsys.activity.log import ActivityLog
+from memsys.activity.sessions import Sessions
 from memsys.checks.history import History
 from memsys.checks.inspector import Inspector
 from memsys.checks.preparation import Preparer
@@ -65,6 +67,8 @@ class Engine:
         self.forgetter = Forgetter(database, self.searcher, clock)
         self.reader = Reader(database, clock)
         self.scratch = Scratch(database, clock)
+        self.activity = ActivityLog(database, clock)
+        self.sessions = Sessions(database, clock)
         self.edges = EdgeWriter(database, clock)
         self.graph_views = Views(database, clock, Memgraph.from_settings(database, settings))
         self.mirrors += filter(None, [self.graph_views.mirror])

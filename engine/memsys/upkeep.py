@@ -35,6 +35,11 @@ class Upkeep:
         self._indexer = indexer
         self._usage = usage
         self._tasks: list[asyncio.Task[None]] = []
+        self._added: list[tuple[Step, float]] = []
+
+    def add(self, step: Step, pause: float) -> None:
+        """A loop of a higher layer. Call before `start`."""
+        self._added.append((step, pause))
 
     async def start(self) -> None:
         """Returns once the embedders were tried. A slow one joins later."""
@@ -59,6 +64,8 @@ class Upkeep:
         if self._indexes.vectors.qdrant:
             self._repeat(self._keep_qdrant, POLL_SECONDS)
         self._repeat(self._tidy, 0)
+        for step, pause in self._added:
+            self._repeat(step, pause)
 
     async def stop(self) -> None:
         for task in self._tasks:

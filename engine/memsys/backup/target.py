@@ -22,9 +22,15 @@ _NOT_USER_DATA = {
     *("canary_runs", "backup_runs"),
     # These go with their memory.
     *("memory_versions", "restatements", "idempotency_keys", "edges"),
-    *("chunks", "terms", "postings", "vectors"),
+    *("chunks", "terms", "postings", "vectors", "memory_sources"),
+    # These go with their events.
+    *("sessions", "injections"),
 }
-_STILL_IN_USE = {"tokens": "revoked_at IS NULL", "scratch_notes": "expires_at > now()"}
+_STILL_IN_USE = {
+    "tokens": "revoked_at IS NULL",
+    "scratch_notes": "expires_at > now()",
+    "events": "kind IN ('prompt', 'reply', 'tool_call')",
+}
 _KINDS = ("MATERIALIZED VIEW", "VIEW", "TABLE", "SEQUENCE", "FUNCTION", "TYPE")
 _CREATED = re.compile(
     rf'^CREATE (?:OR REPLACE |UNLOGGED )?({"|".join(_KINDS)}) (?:IF NOT EXISTS )?(\w+|"[^"]+")',

@@ -138,6 +138,12 @@ async def erase(change: Change, rows: list[Row]) -> None:
             row["key"],
             row["id"],
         )
+    # The rows stay, so that a replay of them is still known as one.
+    await change.connection.execute(
+        """UPDATE events SET text = '', output = NULL, detail = '{}', is_unread = false
+        WHERE key = ANY(ARRAY(SELECT event_key FROM memory_sources WHERE memory_key = ANY($1)))""",
+        [row["key"] for row in rows],
+    )
     await change.connection.execute(
         """WITH unqueued AS (DELETE FROM outbox WHERE consumer = $2 AND memory_key = ANY($1))
         DELETE FROM memories WHERE key = ANY($1)""",

@@ -1,8 +1,12 @@
 """A small system with rows in every table that a backup holds."""
 
+from datetime import UTC, datetime
+from uuid import UUID
+
+from memsys.activity.events import Event
 from memsys.embedding.providers import make_embedder
 from memsys.engine import Engine
-from memsys.model.access import ADMIN
+from memsys.model.access import ADMIN, Context
 from memsys.settings import Settings
 from memsys.storage.database import Database
 from memsys.tokens import NewToken
@@ -60,6 +64,12 @@ async def fill(url):
         await tools.link((ferry, awkward), (awkward, log), relation="related", weight=0.1)
         await tools.call("memory_scratch", operation="create", session_id="s", key="k", content="v")
         await engine.tokens.create(ADMIN, NewToken(name="pilot"))
+        context, at = Context(ADMIN, PROJECT), datetime.now(UTC)
+        await engine.sessions.touch(context, "s", at, "plugin", {"facade": False})
+        said = Event(id="e", kind="prompt", at=at, session_id="s", text=AWKWARD)
+        said = await engine.activity.append(context, said)
+        await engine.activity.mark_read([said])
+        await engine.activity.cite(UUID(awkward), [said.key])
         await backlog_drained(engine)
     database = Database(url)
     async with database.private_connection() as connection:
@@ -67,5 +77,6 @@ async def fill(url):
             """INSERT INTO outbox (consumer, memory_key) SELECT 'space:1', min(key) FROM memories;
             INSERT INTO canary_runs (kind, started_at, passed, report)
             VALUES ('scheduled', now(), true, '{}');
+            INSERT INTO injections VALUES ('s', 'admin', '', gen_random_uuid(), now());
             INSERT INTO backup_runs (kind, ok, report) VALUES ('backup', false, '{}')"""
         )
