@@ -18,6 +18,14 @@ from memsys.graph.memgraph import Memgraph
 from memsys.graph.patterns import Matcher
 from memsys.graph.views import Views
 from memsys.graph.walks import Walker
+from memsys.guidance.brief import Briefer
+from memsys.guidance.contexts import Contexts
+from memsys.guidance.deciding import Decider
+from memsys.guidance.feedback import Feedback
+from memsys.guidance.keeping import Keeper
+from memsys.guidance.proposals import ERASE_SECONDS, Proposals
+from memsys.guidance.stats import Statistics
+from memsys.guidance.triggers import Triggers
 from memsys.health import Health
 from memsys.indexing.indexer import Indexer
 from memsys.indexing.indexes import Indexes
@@ -69,6 +77,14 @@ class Engine:
         self.scratch = Scratch(database, clock)
         self.activity = ActivityLog(database, clock)
         self.sessions = Sessions(database, clock)
+        keeper = Keeper(database, self.storer, self.editor, clock)
+        self.briefer = Briefer(database, self.activity, clock)
+        self.contexts = Contexts(keeper, self.reader)
+        self.feedback = Feedback(keeper)
+        self.triggers = Triggers(keeper)
+        self.proposals = Proposals(keeper)
+        self.decider = Decider(keeper, self.activity)
+        self.statistics = Statistics(database, self.briefer, clock)
         self.edges = EdgeWriter(database, clock)
         self.graph_views = Views(database, clock, Memgraph.from_settings(database, settings))
         self.mirrors += filter(None, [self.graph_views.mirror])
@@ -83,6 +99,7 @@ class Engine:
         self.canary_history = History(database)
         self._not_started: str | None = "server: is starting. Try again in a moment."
         self._upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
+        self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:

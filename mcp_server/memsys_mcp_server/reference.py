@@ -20,7 +20,8 @@ errors.
 
 
 def reference() -> str:
-    return "\n".join([_INTRODUCTION, *map(_section, TOOLS.values())])
+    tools = sorted(TOOLS.values(), key=lambda t: (t.toolset != "core", t.toolset == "compat"))
+    return "\n".join([_INTRODUCTION, *map(_section, tools)])
 
 
 def _section(tool: Tool) -> str:

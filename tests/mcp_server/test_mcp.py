@@ -32,7 +32,8 @@ async def test_core_is_always_loaded_and_small(server):
     loaded = [tool for tool in tools if (tool.meta or {}).get("anthropic/alwaysLoad")]
     assert {tool.name for tool in loaded} == CORE
     assert sum(len(t.model_dump_json(by_alias=True, exclude_none=True)) for t in loaded) < 8000
-    assert [t.name for t in tools if t.annotations.destructive_hint] == ["memory_forget"]
+    destructive = {tool.name for tool in tools if tool.annotations.destructive_hint}
+    assert destructive == {"memory_forget", "memory_delete", "memory_proposals"}
 
 
 async def test_toolsets_list_fewer(server):

@@ -22,16 +22,16 @@ class Api:
         self.http = http
         self.project = project
 
-    def post(self, tool, **arguments):
+    def post(self, tool, /, **arguments):
         body = json.dumps({"project": self.project} | arguments)
         return self.http.post(f"/v1/tools/{tool}", content=body)
 
-    def call(self, tool, **arguments):
+    def call(self, tool, /, **arguments):
         response = self.post(tool, **arguments)
         assert response.status_code == 200, response.text
         return response.json()
 
-    def refusal(self, status, tool, **arguments):
+    def refusal(self, status, tool, /, **arguments):
         """The message of a call that must fail with `status`."""
         response = self.post(tool, **arguments)
         assert response.status_code == status, response.text
@@ -75,7 +75,7 @@ async def mcp_client(server, token=None, query="", headers=None, **options):
             yield client
 
 
-async def mcp_call(client, tool, **arguments):
+async def mcp_call(client, tool, /, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
     return result.structured_content

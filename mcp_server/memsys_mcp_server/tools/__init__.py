@@ -1,5 +1,5 @@
 """Importing this package registers every tool."""
 
-from memsys_mcp_server.tools import core, graph, memory
+from memsys_mcp_server.tools import admin, compat, core, graph, guidance, memory
 
-__all__ = ["core", "graph", "memory"]
+__all__ = ["admin", "compat", "core", "graph", "guidance", "memory"]

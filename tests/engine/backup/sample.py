@@ -7,6 +7,7 @@ from memsys.activity.events import Event
 from memsys.embedding.providers import make_embedder
 from memsys.engine import Engine
 from memsys.model.access import ADMIN, Context
+from memsys.model.requests import NewMemory
 from memsys.settings import Settings
 from memsys.storage.database import Database
 from memsys.tokens import NewToken
@@ -70,6 +71,8 @@ async def fill(url):
         said = await engine.activity.append(context, said)
         await engine.activity.mark_read([said])
         await engine.activity.cite(UUID(awkward), [said.key])
+        habit = NewMemory(content="The pilot prefers the north channel")
+        await engine.proposals.propose_memory(context, habit, "Said twice", [said.key])
         await backlog_drained(engine)
     database = Database(url)
     async with database.private_connection() as connection:

@@ -1,0 +1,74 @@
+"""Reads, decides and writes a memory in one turn of its project, so that no writer is lost."""
+
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from memsys.clock import Clock
+from memsys.memories import records
+from memsys.memories.drafts import prepare
+from memsys.memories.editing import Editor, Rewritten
+from memsys.memories.storing import Storer, Written
+from memsys.model.access import Context
+from memsys.model.memory import Memory
+from memsys.model.requests import Edit, NewMemory
+from memsys.storage.database import Database
+from memsys.storage.journal import Change, journalled
+from memsys.storage.projects import lock_project
+
+
+@dataclass
+class Turn:
+    """A transaction that holds its project's lock."""
+
+    change: Change
+    context: Context
+    project_id: int
+    _storer: Storer
+    _editor: Editor
+    _stored: list[Written] = field(default_factory=list)
+    _edited: list[Rewritten] = field(default_factory=list)
+
+    async def store(self, memory: NewMemory, identity: str | None = None) -> UUID:
+        """With an `identity`, that decides what is a duplicate, in place of the wording."""
+        (draft,) = await prepare([memory], is_batch=False)
+        if identity:
+            draft.given["fingerprint"] = hashlib.sha256(b"\0" + identity.encode()).digest()
+        self._stored.append(await self._storer.write(self.change, self.context, [draft]))
+        return self._stored[-1].outcomes[0].id
+
+    async def edit(self, edit: Edit) -> None:
+        drafts = await prepare([edit], is_batch=False)
+        self._edited.append(await self._editor.write(self.change, self.context, drafts))
+
+    async def read(self, id: UUID, field: str = "id") -> Memory:
+        connection = self.change.connection
+        row = (await records.find(connection, self.context, [id], field))[id]
+        records.require_present(row, self.change.now, field)
+        return Memory(**await records.in_full(connection, row))
+
+    async def index(self) -> None:
+        for stored in self._stored:
+            await self._storer.index(self.context.caller, stored)
+        for edited in self._edited:
+            await self._editor.index(edited)
+
+
+class Keeper:
+    def __init__(self, database: Database, storer: Storer, editor: Editor, clock: Clock) -> None:
+        self.database = database
+        self.clock = clock
+        self._storer = storer
+        self._editor = editor
+
+    @asynccontextmanager
+    async def turn(self, context: Context) -> AsyncIterator[Turn]:
+        project = context.project_to_write()
+        async with journalled(self.database, context, self.clock) as change:
+            project_id = await lock_project(change.connection, project)
+            change.now = self.clock()
+            turn = Turn(change, context, project_id, self._storer, self._editor)
+            yield turn
+        await turn.index()

@@ -1,0 +1,201 @@
+"""The inbox: changes that wait for a person. `deciding` accepts, rejects and undoes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+
+from memsys.guidance.keeping import Keeper, Turn
+from memsys.guidance.proposal_kinds import KINDS, find_twins
+from memsys.guidance.shelves import Shelves
+from memsys.memories import records
+from memsys.memories.drafts import default_sensitivity, prepare
+from memsys.model.access import Context
+from memsys.model.fields import Sensitivity
+from memsys.model.requests import NewMemory
+from memsys.storage.database import Parameters, Row
+from memsys.text.cleaning import storable
+from memsys.text.secrets import redact
+
+MAX_REASON_CHARACTERS = 1000
+REJECTED_TEXT_LASTS = timedelta(days=30)
+ERASE_SECONDS = 3600.0
+EVENT = "event:"
+
+Status = Literal["pending", "accepted", "rejected"]
+
+COLUMNS = """p.id, p.project_id, p.kind, p.digest, p.status, p.change, p.reason, p.evidence,
+    p.sensitivity, p.author, p.created_at, p.decided_by, p.decided_at, p.run_id,
+    (SELECT name FROM projects WHERE id = p.project_id) AS project,
+    (SELECT id FROM memories WHERE key = p.memory_key) AS memory_id"""
+
+
+class Proposal(BaseModel):
+    id: UUID
+    project: str
+    kind: str
+    status: Status
+    summary: str
+    """What accepting does."""
+    reason: str
+    evidence: list[str]
+    """Such as event:17."""
+    sensitivity: Sensitivity = "internal"
+    author: str
+    created_at: datetime
+    decided_by: str | None = None
+    decided_at: datetime | None = None
+    memory_id: UUID | None = None
+    """The memory that accepting confirms, or made."""
+
+    @classmethod
+    def of(cls, row: Row) -> "Proposal":
+        return cls(**dict(row), summary=KINDS[row["kind"]].describe(row["change"]))
+
+
+class Inbox(BaseModel):
+    proposals: list[Proposal]
+    pending: int
+
+
+@dataclass(frozen=True)
+class NewProposal:
+    kind: str
+    digest: bytes
+    """The same for every proposal of the same change."""
+    change: dict[str, Any]
+    """Already redacted."""
+    reason: str
+    evidence: list[str]
+    sensitivity: Sensitivity
+    memory_id: UUID | None
+    """The memory that has its text. A purge of that deletes the proposal."""
+    other_keys: list[int]
+    """Of further memories that it would change."""
+
+
+class Proposals:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+
+    async def propose_memory(
+        self, context: Context, memory: NewMemory, reason: str, evidence: Sequence[int]
+    ) -> Proposal | None:
+        """None if it waits already, was decided on the same event keys, or is stored.
+
+        One that was only inferred does not count as stored: accepting confirms it.
+        """
+        (draft,) = await prepare([memory], is_batch=False)
+        context.caller.require_clearance(memory.sensitivity)
+        digest, content = draft.given["fingerprint"], draft.given["content"]
+        sensitivity = memory.sensitivity or default_sensitivity(content, context.caller)
+        clean = {name: value for name, value in draft.given.items() if name != "fingerprint"}
+        change = memory.model_copy(update=clean | {"sensitivity": sensitivity}).model_dump(
+            mode="json", exclude_defaults=True, exclude={"idempotency_key", "origin"}
+        )
+        async with self._keeper.turn(context) as turn:
+            connection = turn.change.connection
+            twins = await find_twins(turn, digest)
+            if any(twin.origin != "inferred" for twin in twins):
+                return None
+            guess = next((twin.id for twin in twins if twin.project == context.project), None)
+            replaced = await records.find(connection, context, memory.supersedes, "supersedes")
+            keys = [row["key"] for row in replaced.values()]
+            cited = [f"{EVENT}{key}" for key in evidence]
+            new = NewProposal("memory", digest, change, reason, cited, sensitivity, guess, keys)
+            return await propose(turn, new)
+
+    async def inbox(self, context: Context, status: Status = "pending", limit: int = 20) -> Inbox:
+        """Of the project and global, newest first."""
+        async with self._keeper.database.connection() as connection:
+            shelves, bind = (
+                await Shelves.of(connection, context, self._keeper.clock()),
+                Parameters(),
+            )
+            rows = await connection.fetch(
+                f"""SELECT {COLUMNS} FROM proposals p
+                WHERE p.status = {bind(status, "text")} AND {visible(shelves, bind)}
+                ORDER BY p.created_at DESC LIMIT {bind(limit, "int")}""",
+                *bind.values,
+            )
+            return Inbox(proposals=[*map(Proposal.of, rows)], pending=await count_pending(shelves))
+
+    async def pending(self, context: Context) -> int:
+        async with self._keeper.database.connection() as connection:
+            return await count_pending(await Shelves.of(connection, context, self._keeper.clock()))
+
+    async def erase_rejected(self) -> None:
+        """Their digests and evidence stay, so that they are still not raised again."""
+        await self._keeper.database.execute(
+            """UPDATE proposals SET change = NULL, reason = ''
+            WHERE status = 'rejected' AND change IS NOT NULL AND decided_at < $1""",
+            self._keeper.clock() - REJECTED_TEXT_LASTS,
+        )
+
+
+async def propose(turn: Turn, new: NewProposal) -> Proposal | None:
+    """None if the same change waits already, or was decided on the same evidence."""
+    connection = turn.change.connection
+    earlier = await connection.fetch(
+        """SELECT id, status, evidence FROM proposals
+        WHERE digest = $1 AND project_id = $2 AND kind = $3""",
+        new.digest,
+        turn.project_id,
+        new.kind,
+    )
+    if waiting := next((row for row in earlier if row["status"] == "pending"), None):
+        # A rejection then covers this evidence too.
+        evidence = list(dict.fromkeys(waiting["evidence"] + new.evidence))
+        await connection.execute(
+            "UPDATE proposals SET evidence = $2 WHERE id = $1", waiting["id"], evidence
+        )
+        return None
+    if earlier and set(new.evidence) <= {each for row in earlier for each in row["evidence"]}:
+        return None
+    (row,) = await connection.fetch(
+        f"""INSERT INTO proposals AS p (id, project_id, kind, digest, change, reason, evidence,
+            sensitivity, other_keys, author, created_at, memory_key)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
+            (SELECT key FROM memories WHERE id = $12))
+        RETURNING {COLUMNS}""",
+        uuid4(),
+        turn.project_id,
+        new.kind,
+        new.digest,
+        new.change,
+        redact(storable(new.reason))[:MAX_REASON_CHARACTERS],
+        new.evidence,
+        new.sensitivity,
+        new.other_keys,
+        turn.change.actor,
+        turn.change.now,
+        new.memory_id,
+    )
+    turn.change.record("propose", turn.project_id, row["id"], kind=new.kind)
+    return Proposal.of(row)
+
+
+async def count_pending(shelves: Shelves) -> int:
+    bind = Parameters()
+    count: int = await shelves.connection.fetchval(
+        f"SELECT count(*) FROM proposals p WHERE p.status = 'pending' AND {visible(shelves, bind)}",
+        *bind.values,
+    )
+    return count
+
+
+def visible(shelves: Shelves, bind: Parameters) -> str:
+    """A condition on `p`. A proposal is hidden while any memory that it is about is.
+
+    One of a kind that only a later release knows is hidden too.
+    """
+    selection = shelves.selection
+    ceiling = f"{bind(selection.ceiling, 'text')}::sensitivity"
+    return f"""p.project_id = ANY({bind(list(selection.project_names), "int[]")})
+        AND p.kind = ANY({bind(list(KINDS), "text[]")})
+        AND p.change IS NOT NULL AND p.sensitivity <= {ceiling} AND NOT EXISTS (
+            SELECT FROM memories WHERE key = ANY(p.other_keys || p.memory_key)
+                AND (forgotten_at IS NOT NULL OR sensitivity > {ceiling}) OFFSET 0)"""
