@@ -1,5 +1,3 @@
-import uuid
-
 import httpx
 import pytest
 
@@ -7,21 +5,6 @@ from memsys_mcp_server.guard import OPEN_PATHS
 from tests.support.api import Api, ids, mcp_client, now
 from tests.support.calls import WRITING_TOOLS, one_call_of_each_tool
 from tests.support.tables import everything_stored
-
-
-@pytest.fixture
-def issue(server):
-    def create(**rights):
-        response = server.http.post("/v1/tokens", json={"name": uuid.uuid4().hex} | rights)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    return create
-
-
-@pytest.fixture
-def holder(server, api, issue):
-    return lambda **rights: Api(server.client(issue(**rights)["token"]), api.project)
 
 
 @pytest.mark.parametrize("authorization", [None, "Bearer wrong", "Bearer", "Basic {token}"])

@@ -142,3 +142,22 @@ def test_no_value_in_any_argument_is_a_server_error(fuzzed, data, value):
     body = json.dumps({"project": api.project} | calls[tool] | {name: value})
     response = api.http.post(f"/v1/tools/{tool}", content=body)
     assert response.status_code in (200, 400, 404, 409), response.text
+
+
+WRITING_OPERATIONS = {
+    "memory_context": {"operation": "patch", "context": "active", "patch": {"a": 1}},
+    "memory_feedback": {"operation": "add", "fix": "this", "incident": "that"},
+    "memory_triggers": {"operation": "add", "phrases": ["go"], "action": "ask", "text": "Now?"},
+}
+
+
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@given(data=st.data(), value=JSON)
+def test_nothing_that_is_written_for_the_brief_breaks_it(fuzzed, data, value):
+    api, _, arguments = fuzzed
+    tool, name = data.draw(st.sampled_from([a for a in arguments if a[0] in WRITING_OPERATIONS]))
+    response = api.post(tool, **WRITING_OPERATIONS[tool] | {name: value, "project": api.project})
+    assert response.status_code in (200, 400, 404, 409), response.text
+    if response.status_code == 200:
+        assert api.call("memory_brief")["tokens"] <= 2000
+        api.call("memory_triggers", operation="match", text=str(value).join(["go ", "."]))

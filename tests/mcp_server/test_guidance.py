@@ -1,23 +1,19 @@
-"""Context, corrections, triggers and statistics, as a client sees them."""
+"""Context, corrections, triggers, the inbox and statistics, as a client sees them."""
 
+import asyncio
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.api import Api, ids, mcp_client
+from memsys.engine import Engine
+from memsys.model.access import ADMIN, Context
+from memsys.model.requests import NewMemory
+from memsys.storage.database import Database
+from tests.support.api import ids, mcp_call, mcp_client
 
 TOKEN = "ghp_" + "a1B2" * 9
 ASK = {"action": "ask", "text": "Did the tests pass?"}
-
-
-@pytest.fixture
-def holder(server, api):
-    def create(**rights):
-        issued = server.http.post("/v1/tokens", json={"name": uuid.uuid4().hex} | rights).json()
-        return Api(server.client(issued["token"]), api.project)
-
-    return create
 
 
 def brief(api):
@@ -101,12 +97,15 @@ def test_a_correction_is_in_the_next_brief_and_can_be_extended(api):
     other = correct(api, incident="CI broke", fix="Pin the runner")
     listed = api.call("memory_feedback", operation="list")
     assert (ids(listed["results"]), listed["total"]) == ([other["id"], made["id"]], 2)
+    correct(api, **rule)
+    assert api.call("memory_brief")["memory_ids"] == [made["id"], other["id"]]
 
 
 def test_an_agent_cannot_add_words_to_the_users_rule(api, holder):
     agent, rule = holder(), {"fix": "Ask before deleting"}
     confirmed = correct(api, origin="user-confirmed", **rule)
     agent.refusal(403, "memory_feedback", operation="add", origin="user-confirmed", **rule)
+    assert correct(agent, **rule) == confirmed | {"status": "duplicate"}
     assert correct(agent, incident="Unless told otherwise", **rule)["id"] != confirmed["id"]
     assert api.get(confirmed["id"])["origin"] == "user-confirmed"
     assert correct(agent, id=confirmed["id"], incident="Or not")["origin"] == "observed"
@@ -181,6 +180,32 @@ def test_a_trigger_with_a_broken_binding_is_listed_and_holds_up_no_other(api):
     sound = bind(api, phrases=["go"], **ASK)
     assert ids(triggers(api, "match", text="go")) == [sound]
     assert set(ids(triggers(api, "list"))) == {sound, *broken}
+
+
+async def test_the_inbox_is_decided_once_across_replicas(server, server_database_url, api, holder):
+    database, context = Database(server_database_url), Context(ADMIN, api.project)
+    replica = Engine(database, None)  # not started, so it leaves the server's indexes alone
+    await database.open()
+    try:
+        wish = NewMemory(content="Keep commits small", kind="preference")
+        id = (await replica.proposals.propose_memory(context, wish, "Said twice", [])).id
+        async with mcp_client(server, headers={"X-Memsys-Project": api.project}) as client:
+            inbox = await mcp_call(client, "memory_proposals", operation="list")
+            assert (ids(inbox["proposals"]), inbox["pending"]) == ([str(id)], 1)
+            here, there = await asyncio.gather(
+                mcp_call(client, "memory_proposals", operation="accept", id=str(id)),
+                replica.decider.accept(context, id),
+            )
+    finally:
+        await database.close()
+    assert api.listed() == [here["proposals"][0]["memory_id"]] == [str(there.memory_id)]
+    assert here["pending"] == 0
+    reviewer = holder(scopes=["review"])
+    reviewer.refusal(409, "memory_proposals", operation="reject", id=str(id))
+    assert reviewer.call("memory_proposals", operation="undo", id=str(id))["pending"] == 1
+    reviewer.call("memory_proposals", operation="reject", id=str(id))
+    rejected = api.call("memory_proposals", operation="list", status="rejected")["proposals"]
+    assert (ids(rejected), api.listed()) == ([str(id)], [])
 
 
 def test_secrets_are_redacted(api):

@@ -30,6 +30,7 @@ _LABELS = {
 _ORDER = ["", *_LABELS.values()]
 _LABELLED = re.compile(rf"^({'|'.join(_LABELS.values())}): ", re.MULTILINE)
 
+Outcome = Literal["created", "extended", "duplicate"]
 Part = tuple[str, str]
 """A label and its text. Text that was stored without labels has the label ""."""
 
@@ -51,7 +52,7 @@ class Correction(Arguments):
 
 class Corrected(BaseModel):
     id: UUID
-    status: Literal["created", "extended", "duplicate"]
+    status: Outcome
     content: str
     origin: f.Origin
 
@@ -74,20 +75,14 @@ class Feedback:
                 "fix: is missing. Give fix or how_to_apply, or the id of a correction and what "
                 "to add to it."
             )
-        status: Literal["created", "extended", "duplicate"] = "created"
         async with self._keeper.turn(context) as turn:
             context.caller.require_clearance(correction.sensitivity)
-            attributes = {"origin": correction.origin, "sensitivity": correction.sensitivity}
             if old := await _to_extend(turn, correction, parts):
-                id, known = old.id, _parts(old.content)
-                said = {(label, fingerprint(text)) for label, text in known}
-                new = [part for part in parts if (part[0], fingerprint(part[1])) not in said]
-                status = "extended" if new else "duplicate"
-                changes = _changes(old, correction, _content(new + known) if new else None)
-                await turn.edit(Edit.parse({"id": id} | changes))
+                id, status = old.id, await _extend(turn, old, correction, parts)
             else:
-                memory = {"content": _content(parts), "kind": "feedback"} | attributes
-                id = await turn.store(NewMemory.parse(memory))
+                memory = correction.model_dump(include={"origin", "sensitivity"})
+                memory |= {"content": _content(parts), "kind": "feedback"}
+                id, status = await turn.store(NewMemory.parse(memory))
             kept = await turn.read(id)
         return Corrected(id=id, status=status, content=kept.content, origin=kept.origin)
 
@@ -123,14 +118,19 @@ async def _to_extend(turn: Turn, correction: Correction, parts: list[Part]) -> M
     return None
 
 
-def _changes(old: Memory, correction: Correction, content: str | None) -> dict[str, str | None]:
-    is_confirmed = correction.origin == "user-confirmed"
+async def _extend(turn: Turn, old: Memory, correction: Correction, parts: list[Part]) -> Outcome:
+    known = _parts(old.content)
+    said = {(label, fingerprint(text)) for label, text in known}
+    new = [(label, text) for label, text in parts if (label, fingerprint(text)) not in said]
     stricter = max(old.sensitivity, correction.sensitivity or "public", key=f.strictness)
-    return {
-        "content": content,
-        "origin": correction.origin if is_confirmed else None,
+    changes = {
+        "content": _content(new + known) if new else None,
+        "origin": correction.origin if correction.origin == "user-confirmed" else None,
         "sensitivity": stricter if stricter != old.sensitivity else None,
     }
+    await turn.edit(Edit.parse({"id": old.id} | changes))
+    await turn.affirm(old.id)  # so that even a repeat comes first in the next brief
+    return "extended" if new else "duplicate"
 
 
 def _rules(parts: list[Part]) -> set[bytes]:

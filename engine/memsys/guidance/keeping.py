@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import Literal
 from uuid import UUID
 
 from memsys.clock import Clock
@@ -31,17 +32,25 @@ class Turn:
     _stored: list[Written] = field(default_factory=list)
     _edited: list[Rewritten] = field(default_factory=list)
 
-    async def store(self, memory: NewMemory, identity: str | None = None) -> UUID:
+    async def store(
+        self, memory: NewMemory, identity: str | None = None
+    ) -> tuple[UUID, Literal["created", "duplicate"]]:
         """With an `identity`, that decides what is a duplicate, in place of the wording."""
         (draft,) = await prepare([memory], is_batch=False)
         if identity:
             draft.given["fingerprint"] = hashlib.sha256(b"\0" + identity.encode()).digest()
         self._stored.append(await self._storer.write(self.change, self.context, [draft]))
-        return self._stored[-1].outcomes[0].id
+        (outcome,) = self._stored[-1].outcomes
+        return outcome.id, outcome.status
 
     async def edit(self, edit: Edit) -> None:
         drafts = await prepare([edit], is_batch=False)
         self._edited.append(await self._editor.write(self.change, self.context, drafts))
+
+    async def affirm(self, id: UUID) -> None:
+        """Notes that it was said again."""
+        row = (await records.find(self.change.connection, self.context, [id], "id"))[id]
+        await records.rewrite(self.change, row, "reinforce", {"affirmed_at": self.change.now})
 
     async def read(self, id: UUID, field: str = "id") -> Memory:
         connection = self.change.connection

@@ -38,7 +38,8 @@ def _describe_memory(change: dict[str, Any]) -> str:
 
 
 async def _store_as_confirmed(turn: Turn, change: dict[str, Any]) -> UUID:
-    return await turn.store(NewMemory.parse(change | {"origin": "user-confirmed"}))
+    id, _ = await turn.store(NewMemory.parse(change | {"origin": "user-confirmed"}))
+    return id
 
 
 async def _archive_the_guess(turn: Turn, fingerprint: bytes) -> None:

@@ -1,5 +1,6 @@
 """Triggers: memories that are shown when a phrase is said or a hook event comes."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
@@ -69,9 +70,9 @@ class Triggers:
                         "memory_id: is restricted, so it is never injected. Name another memory."
                     )
             # By wording, "run the tests" would be a duplicate of "run tests".
-            id = await turn.store(memory, identity=binding.model_dump_json())
+            id, _ = await turn.store(memory, identity=binding.model_dump_json())
             if (kept := await turn.read(id)).metadata.get("trigger") != stored:  # edited since
-                id = await turn.store(memory, identity=str(turn.change.run_id))
+                id, _ = await turn.store(memory, identity=str(turn.change.run_id))
                 kept = await turn.read(id)
             return _trigger(kept)
 
@@ -141,10 +142,8 @@ def _has_id(ids: str) -> str:
 
 def _trigger(memory: Memory) -> Trigger:
     fields: dict[str, Any] = {"text": memory.content}
-    try:
+    with suppress(ValidationError):
         fields = dict(Binding.model_validate(memory.metadata.get("trigger")))
-    except ValidationError:
-        pass
     return Trigger(id=memory.id, project=memory.project, origin=memory.origin, **fields)
 
 

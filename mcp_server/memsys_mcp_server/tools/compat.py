@@ -1,5 +1,6 @@
 """Names that other memory servers use. Each only passes its arguments on."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
@@ -10,6 +11,7 @@ from memsys.model.arguments import Arguments
 from memsys.model.graph import Edges, Neighbourhood, NewEdge, Relation, Walk
 from memsys.model.memory import Page, Recalled
 from memsys.model.requests import Listing, Recall
+from memsys_mcp_server.compact import MAX_CONTENT_BYTES_IN_A_LIST
 from memsys_mcp_server.registry import Call, alias, tool
 from memsys_mcp_server.tools import core, graph
 
@@ -54,6 +56,8 @@ async def memory_read(call: Call, queries: Queries | None = None) -> ReadBatch:
     """Several searches at once, with one result for each, in order. Each item has the arguments
     of memory_recall, or with no query those of memory_list."""
     requests = [_request(number, each) for number, each in enumerate(queries or [{}])]
+    shared = max(call.max_bytes // len(requests), MAX_CONTENT_BYTES_IN_A_LIST)
+    call = replace(call, max_bytes=shared)  # so that the reply is no larger than one search's
     return ReadBatch(
         results=[
             await core.memory_recall(call, request)

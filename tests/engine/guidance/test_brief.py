@@ -3,7 +3,6 @@ from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
-import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -200,24 +199,3 @@ def test_any_text_fits(contents, data):
     lines = [len(each) for each in sections(brief).values()]
     assert sum(lines) + sum(brief.left_out.values()) == sum(map(len, contents))
     assert max_tokens < MAX_TOKENS or len(lines) == len(contents)
-
-
-@pytest.mark.parametrize(("count", "status"), [(5, "ok"), (21, "warn"), (30, "critical")])
-async def test_stats_warn_of_a_brief_that_wants_too_much(engine, context, count, status):
-    texts = [f"{'word ' * 80}{chr(0x4E00 + number)}" for number in range(count)]
-    await store_all(engine, context, texts, kind="feedback")
-    size = (await engine.statistics.of(context)).brief
-    assert size.status == status and size.tokens <= MAX_TOKENS, size
-
-
-async def test_stats_count_what_lies_idle_and_say_when_hooks_reported(engine, context, clock):
-    await store(engine, context, "Never needed")
-    await store(engine, context, "Said again")
-    assert (await engine.statistics.of(context)).hooks == {}
-    clock.advance(days=91)
-    await store(engine, context, "Said again")
-    before = clock()
-    await log(engine, context, "commit", "Tidy up", before)
-    stats = await engine.statistics.of(context)
-    assert (stats.memories, stats.idle) == (2, 1)
-    assert list(stats.hooks) == ["plugin"] and stats.hooks["plugin"] >= before
