@@ -115,7 +115,7 @@ def test_an_agent_cannot_add_words_to_the_users_rule(api, holder):
 def test_feedback_stored_as_plain_text_is_extended_without_loss(api):
     id = api.store("Never amend\na pushed commit", kind="feedback")
     extended = correct(api, id=id, incident="History was lost")
-    assert extended["content"] == "Never amend\na pushed commit\nIncident: History was lost"
+    assert extended["content"] == "Never amend\na pushed commit;\nIncident: History was lost"
 
 
 def test_a_trigger_fires_on_whole_phrases_until_it_is_removed(api):
@@ -228,7 +228,7 @@ def test_secrets_are_redacted(api):
         ("memory_feedback", {"operation": "add", "incident": "It broke"}, "fix"),
         ("memory_triggers", {"operation": "add", **ASK}, "phrases"),
         ("memory_triggers", {"operation": "add", "phrases": ["\u200b"], **ASK}, "phrases[0]"),
-        ("memory_triggers", {"operation": "add", "event": "Lunch", **ASK}, "event"),
+        ("memory_triggers", {"operation": "add", "event": "Stop", **ASK}, "event"),
         ("memory_triggers", {"operation": "add", "phrases": "a", "tool": "Bash", **ASK}, "tool"),
         ("memory_triggers", {"operation": "add", "phrases": "a"}, "action"),
         ("memory_triggers", {"operation": "add", "phrases": "a", "action": "load"}, "memory_id"),

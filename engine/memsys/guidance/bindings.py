@@ -14,9 +14,9 @@ PROMPT_EVENT = "UserPromptSubmit"
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 
 HookEvent = Literal[
-    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure",
-    "SubagentStop", "Stop", "PreCompact", "PostCompact", "Notification", "SessionEnd",
-]  # fmt: skip
+    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"
+]
+"""Those at which Claude Code lets a hook show the model something."""
 Action = Literal["load", "ask", "workflow", "command"]
 
 _OFFERS = {

@@ -149,4 +149,6 @@ def _parts(content: str) -> list[Part]:
 
 def _content(parts: list[Part]) -> str:
     ordered = sorted(parts, key=lambda part: _ORDER.index(part[0]))
-    return "\n".join(f"{label}: {text}" if label else text for label, text in ordered)
+    *lines, last = (f"{label}: {text}" if label else text for label, text in ordered)
+    # A brief shows them on one line, where they would run together.
+    return "\n".join([*(line + ";" * line[-1].isalnum() for line in lines), last])

@@ -32,7 +32,7 @@ class TriggerCall(Arguments):
     phrases: Phrases = []
     """Any one, whole, fires it."""
     event: HookEvent | None = None
-    """The hook event to wait for, if not a prompt. Only the first five can show anything."""
+    """The hook event to wait for, if not a prompt."""
     tool: f.Label | None = None
     """Only for this tool."""
     action: Action | None = None
