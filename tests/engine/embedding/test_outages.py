@@ -6,7 +6,7 @@ import pytest
 
 from memsys.embedding.ollama import OllamaEmbedder
 from memsys.engine import Engine
-from memsys.model.requests import Edit, NewMemory
+from memsys.model.requests import Edit, Listing, NewMemory
 from memsys.storage.database import Database
 from tests.support.embedding_mock import EmbeddingMock
 from tests.support.engines import recall, store, store_all
@@ -36,6 +36,8 @@ async def test_a_store_commits_and_is_embedded_later(engine, context, ollama, fa
     stored = await store(engine, context, "the car is red")
     assert (stored.status, stored.degraded) == ("created", ["embedder"])
     assert (await engine.reader.get(context, stored.id)).content == "the car is red"
+    assert (await engine.reader.page(context, Listing())).results[0].id == stored.id
+    assert "memory_recall" in (await engine.briefer.brief(context)).text
     assert await recall(engine, context, "red car") == ([stored.id], ["embedder"])
     assert await recall(engine, context, "automobile") == ([], ["embedder"])
     status = await engine.health.status()

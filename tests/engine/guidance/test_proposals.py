@@ -142,6 +142,14 @@ async def test_a_decision_on_an_inferred_memory_confirms_or_archives_it(engine, 
     assert await current(engine, context) == [(TABS, "inferred")]
 
 
+async def test_what_a_rejection_archived_can_be_restored(engine, context, propose):
+    guess = await store(engine, context, TABS, kind="preference", origin="inferred")
+    await engine.decider.reject(context, (await propose()).id)
+    assert (await engine.reader.get(context, guess.id)).lifecycle == "archived"
+    await engine.forgetter.restore(context, guess.id)
+    assert (await engine.briefer.brief(context)).memory_ids == [guess.id]
+
+
 async def test_undo_does_not_discard_a_later_edit(engine, context, propose):
     accepted = await engine.decider.accept(context, (await propose()).id)
     await engine.editor.edit(context, Edit(id=accepted.memory_id, content="Tabs everywhere"))
