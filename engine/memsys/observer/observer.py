@@ -1,0 +1,142 @@
+"""Turns the messages of a conversation into memories, with no language model."""
+
+import asyncio
+from collections.abc import Set
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from memsys.activity.events import Event
+from memsys.clock import Clock
+from memsys.guidance.proposals import Proposals
+from memsys.model.access import Context
+from memsys.observer.closing import closes, closings
+from memsys.observer.echoes import Known
+from memsys.observer.keeping import (
+    BY_RULES,
+    OPEN_ISSUE,
+    Cited,
+    Recorder,
+    inferred_memory,
+    turn_memory,
+)
+from memsys.observer.reading import MOST_COMPARED, Background, Backgrounds
+from memsys.observer.summary import Summariser
+from memsys.observer.turns import turn_text
+from memsys.storage.database import Connection, Database
+
+MESSAGES_PER_STORE = 50
+
+_REASONS = {"preference": "You stated this preference", "feedback": "You corrected the assistant"}
+
+
+@dataclass
+class _Harvest:
+    turns: list[Cited] = field(default_factory=list)
+    inferred: list[Cited] = field(default_factory=list)
+    proposed: list[Cited] = field(default_factory=list)
+
+
+class Observer:
+    def __init__(
+        self,
+        database: Database,
+        backgrounds: Backgrounds,
+        recorder: Recorder,
+        summariser: Summariser,
+        proposals: Proposals,
+        clock: Clock,
+        has_chat_model: bool,
+    ) -> None:
+        self._database = database
+        self._backgrounds = backgrounds
+        self._recorder = recorder
+        self._summariser = summariser
+        self._proposals = proposals
+        self._clock = clock
+        self._has_chat_model = has_chat_model
+
+    async def read(
+        self, context: Context, session_id: str, messages: list[Event], wanted: Set[str]
+    ) -> None:
+        """`wanted` names behaviours: conversation, observer, user-model.
+
+        A message is read once, however often it is passed.
+        """
+        context.project_to_write()
+        fresh = await self._database.fetch(
+            "SELECT key FROM events WHERE key = ANY($1) AND NOT is_observed",
+            [message.key for message in messages],
+        )
+        keys = {key for (key,) in fresh}
+        unread = sorted((m for m in messages if m.key in keys), key=lambda m: (m.at, m.key))
+        for start in range(0, len(unread), MESSAGES_PER_STORE):
+            batch = unread[start : start + MESSAGES_PER_STORE]
+            await self._read(context, session_id, batch, wanted)
+
+    async def summarise(self, context: Context, session_id: str) -> str | None:
+        """Stores or updates the session's summary, and gives it in one line."""
+        return await self._summariser.summarise(context, session_id)
+
+    async def _read(
+        self, context: Context, session_id: str, events: list[Event], wanted: Set[str]
+    ) -> None:
+        background = await self._backgrounds.of(context, session_id, events)
+        issues = await self._open_issues(context, events[-1])
+        harvest = await asyncio.to_thread(_harvest, background, events, issues)
+        # First, since it can be done again after a crash, and the claim cannot.
+        for memory, key in harvest.proposed if "user-model" in wanted else ():
+            reason = f"{_REASONS[memory.kind or '']} on {memory.occurred_at:%Y-%m-%d}."
+            await self._proposals.propose_memory(context, memory, reason, [key])
+        is_for_model = self._has_chat_model and "observer" in wanted
+
+        async def claim(connection: Connection) -> set[int]:
+            rows = await connection.fetch(
+                """UPDATE events SET is_observed = true, model_due_at = $2
+                WHERE key = ANY($1) AND NOT is_observed AND text <> '' RETURNING key""",
+                [event.key for event in events],
+                self._clock() if is_for_model else None,
+            )
+            return {key for (key,) in rows}
+
+        memories = harvest.turns if "conversation" in wanted else []
+        memories += harvest.inferred if "observer" in wanted else []
+        await self._recorder.record(context, memories, claim)
+
+    async def _open_issues(self, context: Context, last: Event) -> dict[UUID, str]:
+        rows = await self._database.fetch(
+            """SELECT id, content FROM (SELECT * FROM memories WHERE tags @> $3 OFFSET 0) m
+            WHERE project_id = (SELECT id FROM projects WHERE name = $1)
+                AND sensitivity <= $2::text::sensitivity AND origin = 'inferred' AND NOT pinned
+                AND forgotten_at IS NULL AND valid_to IS NULL AND expires_at IS NULL
+                AND occurred_at < $4
+            ORDER BY occurred_at DESC LIMIT $5""",
+            *(context.project, context.caller.ceiling, [OPEN_ISSUE], last.at, MOST_COMPARED),
+        )
+        return {id: content for id, content in rows}
+
+
+def _harvest(background: Background, events: list[Event], issues: dict[UUID, str]) -> _Harvest:
+    harvest, stored = _Harvest(), Known(background.stored)
+    for message in background.read(events):
+        key, reports = message.event.key, closings(message.blocks)
+        if text := turn_text(message.blocks, message.speaker):
+            turn = turn_memory(message, text)
+            turn.supersedes = [id for id, issue in issues.items() if closes(reports, issue)]
+            harvest.turns.append(Cited(turn, key))
+        harvest.inferred = [
+            each
+            for each in harvest.inferred
+            if not (each.memory.tags == [OPEN_ISSUE] and closes(reports, each.memory.content))
+        ]
+        for finding in message.findings():
+            if stored.has(finding.statement):
+                continue
+            stored.add(finding.statement)
+            memory = inferred_memory(message, finding, BY_RULES)
+            harvest.inferred.append(Cited(memory, key))
+            # In the same words, so that accepting confirms the inferred memory and adds none.
+            if finding.category == "preference":
+                harvest.proposed.append(Cited(memory, key))
+            elif finding.category == "correction":
+                harvest.proposed.append(Cited(memory.model_copy(update={"kind": "feedback"}), key))
+    return harvest
