@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from uuid import uuid4
 
 import asyncpg
@@ -50,6 +51,8 @@ class Health:
         self._storer = storer
         self._searcher = searcher
         self._clock = clock
+        self.optional_parts: dict[str, Callable[[], Component]] = {}
+        """Those that neither a store nor a recall needs."""
         self._proven_until = 0.0
         self._one_at_a_time = asyncio.Lock()
 
@@ -121,6 +124,7 @@ class Health:
                 "postgres": Component(ok=True, detail=f"PostgreSQL {row['server']}"),
                 **indexes.components(),
                 "vectors": Component(ok=is_sound, detail=backlog),
+                **{name: state() for name, state in self.optional_parts.items()},
             },
         )
 

@@ -37,6 +37,11 @@ class Settings:
     memgraph_url: str = field(default="", repr=False)
     memgraph_user: str = ""
     memgraph_password: str = field(default="", repr=False)
+    chat_model: str = ""
+    """Empty for none."""
+    chat_url: str = field(default="", repr=False)
+    """Empty for `ollama_url`."""
+    chat_seconds: int = 300
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -68,4 +73,7 @@ class Settings:
             memgraph_url=value("MEMGRAPH_URL"),
             memgraph_user=value("MEMGRAPH_USER"),
             memgraph_password=value("MEMGRAPH_PASSWORD"),
+            chat_model=value("CHAT_MODEL"),
+            chat_url=value("CHAT_URL"),
+            chat_seconds=number("CHAT_SECONDS", cls.chat_seconds, 1, 3600),
         )

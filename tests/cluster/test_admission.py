@@ -49,7 +49,6 @@ def kubectl(operator):
         ({"qdrant": {"external": {"secretName": "a/b"}}}, "spec.qdrant.external.secretName"),
         ({"qdrant": {"replicas": 0}}, "spec.qdrant.replicas"),
         *(({name: EXTERNAL | OFF}, f"spec.{name}.external") for name in COMPONENTS[1:-1]),
-        ({"ollama": EXTERNAL | {"chatModel": "chat"}}, "spec.ollama.chatModel"),
         ({"mcp": {"replicas": 2, "autoscale": {"max": 3}}}, "spec.mcp.replicas"),
         ({"mcp": {"autoscale": {"min": 3, "max": 2}}}, "spec.mcp.autoscale.max"),
         ({"embedding": {"dimensions": 8}}, "spec.embedding.dimensions"),

@@ -65,7 +65,7 @@ def test_a_changed_secret_rolls_only_the_pods_that_read_it(kube, apply, name, ke
     ("spec", "rolled"),
     [
         ({"embedding": {"model": "other"}}, {"mcp"}),
-        ({"ollama": {"chatModel": "other"}}, set()),
+        ({"ollama": {"chatModel": "other"}}, {"mcp"}),
         ({"mcp": {"replicas": 3}}, set()),
         ({"n8n": {"enabled": False}}, {"n8n"}),
         ({"memgraph": {"enabled": False}}, {"memgraph", "mcp"}),

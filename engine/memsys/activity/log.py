@@ -15,7 +15,7 @@ from memsys.model.access import Context
 from memsys.model.memory import Excerpt
 from memsys.model.requests import Filters
 from memsys.storage.columns import ATTRIBUTES, excerpt
-from memsys.storage.database import Database, Parameters
+from memsys.storage.database import Connection, Database, Parameters
 from memsys.storage.selection import Selection
 from memsys.text.secrets import Redactor
 
@@ -140,8 +140,8 @@ class ActivityLog:
         """Records what a memory was made of, so that its purge reaches the log too."""
         await self.cite_all([(memory_id, key) for key in event_keys])
 
-    async def cite_all(self, citations: Sequence[tuple[UUID, int]]) -> None:
-        await self._database.execute(
+    async def cite_all(self, citations: Sequence[tuple[UUID, int]], within: Connection | None = None) -> None:
+        await (within or self._database).execute(
             """INSERT INTO memory_sources
             SELECT m.key, e.key FROM unnest($1::uuid[], $2::bigint[]) c (memory_id, event_key)
             JOIN memories m ON m.id = c.memory_id JOIN events e ON e.key = c.event_key

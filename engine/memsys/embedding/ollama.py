@@ -14,20 +14,24 @@ DEFAULT_MODEL = "nomic-embed-text"
 CHARACTERS_PER_REQUEST = 2000
 
 
+def ollama_client(url: str, setting: str, timeout: httpx.Timeout) -> ollama.AsyncClient:
+    try:
+        address = httpx.URL(url)  # Ollama's client would drop the login
+        return ollama.AsyncClient(
+            without_credentials(url),
+            timeout=timeout,
+            auth=(address.username, address.password) if address.userinfo else None,
+            trust_env=not is_private(url),  # no proxy for the user's own network
+        )
+    except (ValueError, httpx.InvalidURL):
+        raise SetupError(f"{setting}: must look like http://HOST:11434.") from None
+
+
 class OllamaEmbedder(RemoteEmbedder):
     def __init__(self, model: str, url: str) -> None:
         name = (model or DEFAULT_MODEL).removesuffix(":latest")
         super().__init__("Ollama", Recipe("ollama", name, without_credentials(url)), False)
-        try:
-            address = httpx.URL(url)  # Ollama's client would drop the login
-            self._client = ollama.AsyncClient(
-                self.recipe.url,
-                timeout=TIMEOUT,
-                auth=(address.username, address.password) if address.userinfo else None,
-                trust_env=not is_private(url),  # no proxy for the user's own network
-            )
-        except (ValueError, httpx.InvalidURL):
-            raise SetupError("MEMSYS_OLLAMA_URL: must look like http://HOST:11434.") from None
+        self._client = ollama_client(url, "MEMSYS_OLLAMA_URL", TIMEOUT)
 
     async def _request(self, texts: list[str], purpose: Purpose) -> object:
         """Ollama takes texts in turn, so a large request would keep every query waiting."""

@@ -76,7 +76,7 @@ class Recorder:
         self._activity = activity
         self._clock = clock
 
-    async def record(self, context: Context, memories: list[Cited], claim: Claim) -> None:
+    async def record(self, context: Context, memories: list[Cited], claim: Claim) -> set[int]:
         """The mark commits with the memories and outlives them, so each event gives them once."""
         drafts = await prepare([each.memory for each in memories], is_batch=True)
         async with journalled(self._database, context, self._clock) as change:
@@ -84,9 +84,10 @@ class Recorder:
             claimed = await claim(change.connection)
             keys = [key for _, key in memories if key in claimed]
             if not keys:
-                return
+                return claimed
             mine = [d for d, (_, key) in zip(drafts, memories, strict=True) if key in claimed]
             written = await self._storer.write(change, context, mine)
             ids = [outcome.id for outcome in written.outcomes]
             await self._activity.cite_all(list(zip(ids, keys, strict=True)), change.connection)
         await self._storer.index(context.caller, written)
+        return claimed

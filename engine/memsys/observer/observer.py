@@ -1,4 +1,4 @@
-"""Turns the messages of a conversation into memories, with no language model."""
+"""Turns the messages of a conversation into memories."""
 
 import asyncio
 from collections.abc import Set
@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from memsys.activity.events import Event
+from memsys.activity.log import ActivityLog
+from memsys.memories.editing import Editor
+from memsys.memories.storing import Storer
+from memsys.observer.chat_model import ChatModel
+from memsys.observer.second_reading import SecondReading
+from memsys.settings import Settings
 from memsys.clock import Clock
 from memsys.guidance.proposals import Proposals
 from memsys.model.access import Context
@@ -26,7 +32,7 @@ from memsys.storage.database import Connection, Database
 
 MESSAGES_PER_STORE = 50
 
-_REASONS = {"preference": "You stated this preference", "feedback": "You corrected the assistant"}
+_REASONS: dict[str | None, str] = {"preference": "You stated this preference", "feedback": "You corrected the assistant"}
 
 
 @dataclass
@@ -40,20 +46,24 @@ class Observer:
     def __init__(
         self,
         database: Database,
-        backgrounds: Backgrounds,
-        recorder: Recorder,
-        summariser: Summariser,
+        activity: ActivityLog,
+        storer: Storer,
+        editor: Editor,
         proposals: Proposals,
+        settings: Settings,
         clock: Clock,
-        has_chat_model: bool,
     ) -> None:
         self._database = database
-        self._backgrounds = backgrounds
-        self._recorder = recorder
-        self._summariser = summariser
         self._proposals = proposals
         self._clock = clock
-        self._has_chat_model = has_chat_model
+        self._backgrounds = Backgrounds(database, activity)
+        self._recorder = Recorder(database, storer, activity, clock)
+        self._summariser = Summariser(database, activity, self._backgrounds, storer, editor, clock)
+        self.second_reading: SecondReading | None = None
+        if settings.chat_model:
+            self.second_reading = SecondReading(
+                database, ChatModel(settings), self._backgrounds, self._recorder, clock
+            )
 
     async def read(
         self, context: Context, session_id: str, messages: list[Event], wanted: Set[str]
@@ -83,11 +93,7 @@ class Observer:
         background = await self._backgrounds.of(context, session_id, events)
         issues = await self._open_issues(context, events[-1])
         harvest = await asyncio.to_thread(_harvest, background, events, issues)
-        # First, since it can be done again after a crash, and the claim cannot.
-        for memory, key in harvest.proposed if "user-model" in wanted else ():
-            reason = f"{_REASONS[memory.kind or '']} on {memory.occurred_at:%Y-%m-%d}."
-            await self._proposals.propose_memory(context, memory, reason, [key])
-        is_for_model = self._has_chat_model and "observer" in wanted
+        is_for_model = self.second_reading is not None and "observer" in wanted
 
         async def claim(connection: Connection) -> set[int]:
             rows = await connection.fetch(
@@ -100,7 +106,12 @@ class Observer:
 
         memories = harvest.turns if "conversation" in wanted else []
         memories += harvest.inferred if "observer" in wanted else []
-        await self._recorder.record(context, memories, claim)
+        claimed = await self._recorder.record(context, memories, claim)
+        # Last, so that a proposal is tied to its inferred memory, and goes when that is forgotten.
+        for memory, key in harvest.proposed:
+            if key in claimed and "user-model" in wanted:
+                reason = f"{_REASONS[memory.kind]} on {memory.occurred_at:%Y-%m-%d}."
+                await self._proposals.propose_memory(context, memory, reason, [key])
 
     async def _open_issues(self, context: Context, last: Event) -> dict[UUID, str]:
         rows = await self._database.fetch(

@@ -79,6 +79,7 @@ def _container(system: MemorySystem) -> Manifest:
             *qdrant.client_env(system),
             *memgraph.client_env(system),
             *ollama.client_env(system),
+            *ollama.chat_env(system),
             *_embedding_env(system),
             pods.env("MEMSYS_LOG_FORMAT", "json"),
         ],

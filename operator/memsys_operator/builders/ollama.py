@@ -25,6 +25,17 @@ def client_env(system: MemorySystem) -> list[Manifest]:
     spec, name = system.spec, "MEMSYS_OLLAMA_URL"
     if spec.provider == "ollama" and spec.embedding.url:
         return [pods.env(name, spec.embedding.url)]
+    return _address_env(system, name)
+
+
+def chat_env(system: MemorySystem) -> list[Manifest]:
+    """With an address of its own, since `embedding.url` may name another Ollama."""
+    model, address = system.spec.ollama.chat_model, _address_env(system, "MEMSYS_CHAT_URL")
+    return [pods.env("MEMSYS_CHAT_MODEL", model), *address] if model and address else []
+
+
+def _address_env(system: MemorySystem, name: str) -> list[Manifest]:
+    spec = system.spec
     if spec.ollama.external:
         return [pods.secret_env(name, spec.ollama.external.secret_name, "url", optional=True)]
     if spec.runs(spec.ollama):

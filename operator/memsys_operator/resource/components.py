@@ -83,17 +83,8 @@ class Qdrant(OptionalBackend):
 
 
 class Ollama(OptionalBackend):
-    model_config = checked(
-        _OFF_OR_EXTERNAL,
-        rule(
-            "chatModel",
-            "!has(self.chatModel) || !has(self.external)",
-            "is pulled only into the system's own Ollama. Remove it, and pull the model there",
-        ),
-    )
-
     chat_model: Word | None = None
-    """A language model to pull beside the embedding model."""
+    """A language model that finds more memories in conversations. An external Ollama must have it."""
 
 
 class Autoscale(Model):
