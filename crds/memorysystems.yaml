@@ -471,16 +471,13 @@ spec:
                     maxLength: 512
                     pattern: ^[!-~]+$
                     type: string
-                    description: A language model to pull beside the embedding model.
+                    description: A language model that finds more memories in conversations. An external
+                      Ollama must have it.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .external
                   message: cannot be used while enabled is false. Remove one of the two
                   rule: '!has(self.external) || !has(self.enabled) || self.enabled'
-                - fieldPath: .chatModel
-                  message: is pulled only into the system's own Ollama. Remove it, and pull the model
-                    there
-                  rule: '!has(self.chatModel) || !has(self.external)'
                 description: The server of models.
               n8n:
                 properties:

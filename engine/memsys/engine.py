@@ -37,6 +37,8 @@ from memsys.memories.forgetting import Forgetter
 from memsys.memories.reading import Reader
 from memsys.memories.scratch import Scratch
 from memsys.memories.storing import Storer
+from memsys.observer import second_reading
+from memsys.observer.observer import Observer
 from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
@@ -100,6 +102,12 @@ class Engine:
         self._not_started: str | None = "server: is starting. Try again in a moment."
         self._upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
         self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
+        self.observer = Observer(
+            database, self.activity, self.storer, self.editor, self.proposals, settings, clock
+        )
+        if reading := self.observer.second_reading:
+            self._upkeep.add(reading.step, second_reading.POLL_SECONDS)
+            self.health.optional_parts["chat-model"] = reading.component
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -130,6 +138,8 @@ class Engine:
 
     async def stop(self) -> None:
         await self._upkeep.stop()
+        if self.observer.second_reading:
+            await self.observer.second_reading.close()
         await self.models.close()
         await self.vectors.close()
         await self.graph_views.close()

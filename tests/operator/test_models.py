@@ -121,3 +121,19 @@ def test_an_ollama_that_does_not_answer_becomes_a_fault_when_that_lasts(server):
 )
 def test_the_models_wanted_are_those_asked_for_and_the_one_still_in_use(spec, in_use, wanted):
     assert list(ollama.models(system(profile="full", **spec), in_use)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("spec", "address"),
+    [
+        ({}, "http://team-ollama:11434"),
+        ({"embedding": {"provider": "ollama", "url": "http://gpu:1"}}, "http://team-ollama:11434"),
+        ({"ollama": {"chatModel": "chat", "external": {"secretName": "theirs"}}}, "theirs"),
+    ],
+)
+def test_the_server_is_given_the_chat_model_and_the_ollama_that_holds_it(spec, address):
+    model, url = ollama.chat_env(system(profile="full", **{"ollama": {"chatModel": "chat"}} | spec))
+    assert model == {"name": "MEMSYS_CHAT_MODEL", "value": "chat"}
+    assert url["name"] == "MEMSYS_CHAT_URL"
+    assert (url.get("value") or url["valueFrom"]["secretKeyRef"]["name"]) == address
+    assert ollama.chat_env(system(profile="full")) == []

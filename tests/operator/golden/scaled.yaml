@@ -1282,6 +1282,10 @@ spec:
               key: password
         - name: MEMSYS_OLLAMA_URL
           value: http://scaled-ollama:11434
+        - name: MEMSYS_CHAT_MODEL
+          value: llama3.2:1b
+        - name: MEMSYS_CHAT_URL
+          value: http://scaled-ollama:11434
         - name: MEMSYS_EMBEDDER
           value: ollama
         - name: MEMSYS_EMBEDDING_MODEL

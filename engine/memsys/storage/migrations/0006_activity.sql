@@ -13,6 +13,7 @@ CREATE TABLE sessions (
     compacted_at  timestamptz,
     ended_at      timestamptz,
     archived_at   timestamptz,
+    summary_id    uuid,             -- outlives a purge of the summary, so none is made again
     PRIMARY KEY (project_id, id)
 ) WITH (fillfactor = 70);
 CREATE INDEX sessions_by_author ON sessions (author, last_event_at);
@@ -38,6 +39,8 @@ CREATE TABLE events (
     memory_ids  uuid[] NOT NULL,
     detail      jsonb NOT NULL,
     is_unread   boolean NOT NULL,            -- a message that no memory was made of yet
+    is_observed boolean NOT NULL DEFAULT false,   -- set in the commit that stores its memories
+    model_due_at timestamptz,                -- when the chat model may take it; null once read
     is_archived boolean NOT NULL DEFAULT false,   -- past its time, and kept as transcript
     UNIQUE (id, project_id)
 );
@@ -48,6 +51,7 @@ CREATE INDEX events_by_session ON events (session_id, project_id, at, key)
 CREATE INDEX events_by_kind ON events (kind, project_id, at, key);
 CREATE INDEX events_by_age ON events (is_archived, recorded_at);
 CREATE INDEX events_unread ON events (session_id, project_id) WHERE is_unread;
+CREATE INDEX events_for_model ON events (model_due_at) WHERE model_due_at IS NOT NULL;
 
 -- The events that a memory was made of. A purge empties them.
 CREATE TABLE memory_sources (
@@ -69,3 +73,5 @@ CREATE TABLE injections (
 CREATE INDEX injections_by_age ON injections (at);
 
 CREATE INDEX memories_by_file ON memories USING gin (files);
+CREATE INDEX memories_forgotten ON memories (project_id, forgotten_at)
+    WHERE forgotten_at IS NOT NULL;
