@@ -1,4 +1,4 @@
-"""A real Ollama, into which MiniLM models can be imported."""
+"""A real Ollama, into which MiniLM models and a small chat model can be imported."""
 
 import os
 import subprocess
@@ -15,6 +15,12 @@ from tests.support.server import wait_until
 MODEL_FILES = """config.json config_sentence_transformers.json modules.json model.safetensors
 sentence_bert_config.json special_tokens_map.json tokenizer.json tokenizer_config.json
 1_Pooling/config.json""".split()
+CHAT_FILES = """config.json generation_config.json model.safetensors special_tokens_map.json
+tokenizer.json tokenizer_config.json""".split()
+CHAT_TEMPLATE = """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
 CACHE = Settings.from_environment().model_dir
 
 
@@ -48,10 +54,15 @@ class Ollama:
         self.process.wait(30)
 
     def import_model(self, model, source="sentence-transformers/all-MiniLM-L6-v2"):
+        self._import(model, source, MODEL_FILES)
+
+    def import_chat_model(self, model, source="HuggingFaceTB/SmolLM2-135M-Instruct"):
+        self._import(model, source, CHAT_FILES, template=CHAT_TEMPLATE)
+
+    def _import(self, model, source, names, **options):
         files = {
-            name: huggingface_hub.hf_hub_download(source, name, cache_dir=CACHE)
-            for name in MODEL_FILES
+            name: huggingface_hub.hf_hub_download(source, name, cache_dir=CACHE) for name in names
         }
         digests = {name: self.client.create_blob(Path(path)) for name, path in files.items()}
         # Its threads spin while they wait for each other, which on busy cores takes seconds.
-        self.client.create(model, files=digests, parameters={"num_thread": 1})
+        self.client.create(model, files=digests, parameters={"num_thread": 1}, **options)
