@@ -20,7 +20,8 @@ def judge(turn):
     right, wrong, missed = [], [], list(turn["expect"])
     for finding in extract(parse(turn["text"], turn["role"], lambda _: False), turn["role"]):
         kind = "preference" if finding.category == "correction" else finding.category
-        fits = [item for item in missed if item["kind"] == kind and item["about"] in finding.statement]
+        text = finding.statement.lower()
+        fits = [item for item in missed if item["kind"] == kind and item["about"].lower() in text]
         (right if fits else wrong).append(finding)
         if fits:
             missed.remove(fits[0])

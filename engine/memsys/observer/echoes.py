@@ -25,6 +25,7 @@ _CITATION = re.compile(
     r"|\b\d+ ?[a-z]{1,7} ago\b|\b(?:last|previous|earlier) (?:time|session|conversation)\b",
     re.IGNORECASE,
 )
+_CLAUSE_BREAK = re.compile(r"[,;.] | and ")
 _NAME = re.compile(r"(?<=[\w,] )[`*]*([A-Z][\w+#-]+)|`([^`\s]+)`")
 # A retelling may add, drop or swap these, and say the same.
 _INTERCHANGEABLE = frozenset(
@@ -100,7 +101,20 @@ def _repeats(said: _Gist, known: _Gist) -> bool:
         return False
     if _is_negated(said) != _is_negated(known) and said.terms == known.terms:
         return False
+    if _moves_a_number(said, known):
+        return False
     return disagreement(said.text, known.text) not in ("polarity", "number")
+
+
+def _moves_a_number(said: _Gist, known: _Gist) -> bool:
+    """As from "the API is on 80 and the worker on 90" to "the API is on 90"."""
+    old, new = (list(map(terms, _CLAUSE_BREAK.split(gist.text))) for gist in (known, said))
+    numbers = {term for term in known.terms if term[0].isdigit()}
+    return len(numbers) > 1 and any(
+        clause - numbers and not any(number in each and each & clause - numbers for each in old)
+        for clause in new
+        for number in clause & numbers
+    )
 
 
 def _is_negated(gist: _Gist) -> bool:

@@ -23,8 +23,8 @@ _PLACEHOLDER = re.compile(
 
 def spoken(text: str) -> str:
     text = storable(without_colours(text)).replace("\ufeff", "")
-    text = _PLACEHOLDER.sub("", _without_tagged(re.sub(r"\r\n?", "\n", text))).strip()
-    return "" if _WHOLE_MESSAGE.match(text) else text
+    text = _PLACEHOLDER.sub("", _without_tagged(re.sub(r"\r\n?", "\n", text)))
+    return "" if _WHOLE_MESSAGE.match(text.lstrip()) else text.rstrip().lstrip("\n")
 
 
 def _without_tagged(text: str) -> str:
