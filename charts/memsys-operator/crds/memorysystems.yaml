@@ -471,8 +471,8 @@ spec:
                     maxLength: 512
                     pattern: ^[!-~]+$
                     type: string
-                    description: A language model that finds more memories in conversations. An external
-                      Ollama must have it.
+                    description: A language model that finds more memories in conversations. Not pulled
+                      if external.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .external

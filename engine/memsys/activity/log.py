@@ -140,7 +140,9 @@ class ActivityLog:
         """Records what a memory was made of, so that its purge reaches the log too."""
         await self.cite_all([(memory_id, key) for key in event_keys])
 
-    async def cite_all(self, citations: Sequence[tuple[UUID, int]], within: Connection | None = None) -> None:
+    async def cite_all(
+        self, citations: Sequence[tuple[UUID, int]], within: Connection | None = None
+    ) -> None:
         await (within or self._database).execute(
             """INSERT INTO memory_sources
             SELECT m.key, e.key FROM unnest($1::uuid[], $2::bigint[]) c (memory_id, event_key)

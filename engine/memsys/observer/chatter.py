@@ -5,15 +5,14 @@ import re
 from memsys.text.terms import document_terms, stems
 
 _PLEASANTRIES = frozenset(
-    stems(
-        """afternoon ah alright amazing anything anytime appreciate assist awesome brilliant bye
-        cheers coffee cool day else evening excellent fantastic feel fine free fun glad good goodbye
-        got great ha haha happy hear hello help helpful hey hi hm hmm holiday hope k kk later lgtm
-        lol lot love lovely lunch luck mind morning much never nice night nope np oh ok okay oops
-        perfect pleasure problem question rain ready right sorry sounds sunny super sure talk thank
-        thanks thx today tomorrow ty understood weather week weekend welcome well wonderful worry wow
-        yay yeah yep yes yup absolutely apologies apologize exactly indeed noted claude""".split()
-    )
+    """absolutely afternoon ah alright amazing anything anytime apologies apologize appreciate
+    appreciated assist awesome brilliant bye cheers claude coffee cool day else evening exactly
+    excellent fantastic feel fine free fun glad good goodbye got great ha haha happy hear hello
+    help helped helpful helps hey hi hm hmm holiday hope indeed k kk later lgtm lol lot love
+    lovely luck lunch mind morning much never nice night nope noted np oh ok okay oops perfect
+    perfectly pleasure problem questions rain ready right sorry sounds sunny super sure talk
+    thank thanks thx today tomorrow ty understood weather week weekend welcome well wonderful
+    worries worry wow yay yeah yep yes yup""".split()
 )
 _EMPTY = frozenset(
     stems(
@@ -46,7 +45,7 @@ _REQUEST = re.compile(
 
 def topics(text: str) -> set[str]:
     """The terms that idle talk lacks."""
-    return {term.text for term in document_terms(text)} - _PLEASANTRIES - _EMPTY
+    return {t.text for t in document_terms(text) if t.spelling not in _PLEASANTRIES} - _EMPTY
 
 
 def is_small_talk(text: str) -> bool:
@@ -55,7 +54,7 @@ def is_small_talk(text: str) -> bool:
     named = topics(text)
     if any(term.is_identifier for term in found):
         return False
-    pleasantries = sum(term.text in _PLEASANTRIES for term in found)
+    pleasantries = sum(term.spelling in _PLEASANTRIES for term in found)
     return len(named) <= min(pleasantries // 2, 2) or all(len(term) < 2 for term in named)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memsys.observer import cues
+from memsys.observer import markers
 from memsys.observer.chatter import topics
 from memsys.observer.echoes import NEGATION, terms, values
 from memsys.observer.extraction import is_asserted
@@ -32,7 +32,7 @@ def closings(message: list[Block]) -> list[frozenset[str]]:
         for sentence in sentences(block.text)
         if _DEALT_WITH.search(sentence.masked)
         and is_asserted(sentence)
-        and not (_STILL_OPEN.search(sentence.masked) or cues.CONDITION.search(sentence.masked))
+        and not (_STILL_OPEN.search(sentence.masked) or markers.CONDITION.search(sentence.masked))
     ]
 
 

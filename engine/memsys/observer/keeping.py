@@ -10,7 +10,8 @@ from memsys.memories.storing import Storer
 from memsys.model.access import Context
 from memsys.model.fields import Kind
 from memsys.model.requests import NewMemory
-from memsys.observer.extraction import Category, Finding
+from memsys.observer.categories import Category
+from memsys.observer.extraction import Finding
 from memsys.observer.reading import Message
 from memsys.storage.database import Connection, Database
 from memsys.storage.journal import journalled

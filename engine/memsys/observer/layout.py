@@ -143,17 +143,20 @@ def _lines(text: str) -> Iterator[tuple[Form | None, str]]:
 def _with_introduced_quoted(found: list[Block]) -> Iterator[Block]:
     """Pasted prose has no mark at its end, so all that follows its introduction is quoted."""
     for position, block in enumerate(found):
-        rest, start = found[position + 1 :], 0
+        start, is_before_a_mark = (
+            0,
+            any(b.form != "prose" for b in found[position + 1 : position + 2]),
+        )
         for sentence in sentences(block.text) if block.form == "prose" else ():
             if introduction := _INTRODUCTION.search(sentence.masked[:LONGEST_LINE]):
                 is_last = not block.text[start + introduction.end() :].strip(" .\n")
                 is_marked = sentence.masked[introduction.end() :].startswith("`") or (
-                    is_last and bool(rest) and rest[0].form != "prose"
+                    is_last and is_before_a_mark
                 )
                 if not is_marked:
                     halves = Block("prose", block.text[:start]), Block("quoted", block.text[start:])
                     yield from (half for half in halves if half.text)
-                    yield from map(_as_quoted, rest)
+                    yield from map(_as_quoted, found[position + 1 :])
                     return
             start += len(sentence.text)
         yield block

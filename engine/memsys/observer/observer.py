@@ -7,14 +7,12 @@ from uuid import UUID
 
 from memsys.activity.events import Event
 from memsys.activity.log import ActivityLog
-from memsys.memories.editing import Editor
-from memsys.memories.storing import Storer
-from memsys.observer.chat_model import ChatModel
-from memsys.observer.second_reading import SecondReading
-from memsys.settings import Settings
 from memsys.clock import Clock
 from memsys.guidance.proposals import Proposals
+from memsys.memories.editing import Editor
+from memsys.memories.storing import Storer
 from memsys.model.access import Context
+from memsys.observer.chat_model import ChatModel
 from memsys.observer.closing import closes, closings
 from memsys.observer.echoes import Known
 from memsys.observer.keeping import (
@@ -26,13 +24,18 @@ from memsys.observer.keeping import (
     turn_memory,
 )
 from memsys.observer.reading import MOST_COMPARED, Background, Backgrounds
+from memsys.observer.second_reading import SecondReading
 from memsys.observer.summary import Summariser
 from memsys.observer.turns import turn_text
+from memsys.settings import Settings
 from memsys.storage.database import Connection, Database
 
 MESSAGES_PER_STORE = 50
 
-_REASONS: dict[str | None, str] = {"preference": "You stated this preference", "feedback": "You corrected the assistant"}
+_REASONS: dict[str | None, str] = {
+    "preference": "You stated this preference",
+    "feedback": "You corrected the assistant",
+}
 
 
 @dataclass

@@ -6,12 +6,12 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from memsys.observer import cues
+from memsys.observer import markers
 from memsys.observer.chat_model import ChatError
 from memsys.observer.chatter import is_narration, is_small_talk, topics
 from memsys.observer.echoes import NEGATION, denied, terms
-from memsys.observer.extraction import LONGEST_SENTENCE, Finding, extract, is_asserted
-from memsys.observer.layout import BULLET, Sentence, Speaker, sentences
+from memsys.observer.extraction import LONGEST_SENTENCE, Finding, extract, is_asserted, plain
+from memsys.observer.layout import Sentence, Speaker, sentences
 from memsys.observer.reading import Message
 
 MOST_ITEMS = 5
@@ -54,11 +54,9 @@ def candidates(message: Message) -> list[Candidate]:
     """The speaker's own plain statements that the rules made nothing of."""
     taken = [finding.quote for finding in extract(message.blocks, message.speaker)]
     return [
-        Candidate(message, " ".join(BULLET.sub("", sentence.text, 1).split()))
-        if BULLET.match(sentence.text)
-        else Candidate(message, " ".join(sentence.text.split()))
+        Candidate(message, plain(sentence.text))
         for block in message.blocks
-        if block.form == "prose" and not cues.OPTIONS.search(block.text.partition("\n")[0])
+        if block.form == "prose" and not markers.OPTIONS.search(block.text.partition("\n")[0])
         for sentence in sentences(block.text)
         if _may_last(sentence) and not any(sentence.text.strip() in quote for quote in taken)
     ]
@@ -105,7 +103,7 @@ class Question:
             finding = Finding(item.kind, " ".join(item.statement.split()), each.text)
             speaker = each.message.speaker
             may_say = item.speaker == speaker and (speaker == "user" or item.kind != "preference")
-            if may_say and _is_faithful(finding) and each.message.is_own(finding):
+            if may_say and _is_faithful(finding) and each.message.stands_by(finding):
                 found.setdefault(each.text, (each.message, finding))
         return list(found.values())
 
@@ -125,8 +123,10 @@ def _may_last(sentence: Sentence) -> bool:
     if len(text) > LONGEST_SENTENCE or text.endswith(":") or len(topics(sentence.text)) < 2:
         return False
     is_idle = is_small_talk(sentence.text) or is_narration(text)
-    is_tied = cues.CONDITION.search(text) or cues.PASSING.search(text)
-    return is_asserted(sentence) and not (is_idle or is_tied or cues.POINTS_ELSEWHERE.match(text))
+    is_tied = markers.CONDITION.search(text) or markers.PASSING.search(text)
+    return is_asserted(sentence) and not (
+        is_idle or is_tied or markers.POINTS_ELSEWHERE.match(text)
+    )
 
 
 def _is_faithful(finding: Finding) -> bool:

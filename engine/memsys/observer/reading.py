@@ -32,12 +32,16 @@ class Message:
     blocks: list[Block]
     sources: Sources | None
     """None for the user."""
+    is_interim: bool = False
+    """A reply after which the assistant went on working."""
 
-    def is_own(self, finding: Finding) -> bool:
+    def stands_by(self, finding: Finding) -> bool:
+        if self.is_interim and finding.category == "issue":
+            return False
         return not (self.sources and self.sources.explain(finding))
 
     def findings(self) -> list[Finding]:
-        return [each for each in extract(self.blocks, self.speaker) if self.is_own(each)]
+        return [each for each in extract(self.blocks, self.speaker) if self.stands_by(each)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ class Background:
         text = "" if is_about_forgetting else event.text
         if event.kind == "reply":
             sources = Sources(prompt, calls[-CALLS_COMPARED:])
-            return Message(event, "assistant", parse(text, "assistant", echoes.has), sources)
+            is_interim = any(call.at > event.at and not call.agent_id for call in calls)
+            said = parse(text, "assistant", echoes.has)
+            return Message(event, "assistant", said, sources, is_interim)
 
         def is_stale(sentence: str) -> bool:
             is_forgotten = any(known.has(sentence) for known in forgotten_since)

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from memsys.activity.events import Event
-from memsys.observer import cues
+from memsys.observer.categories import claim_of
 from memsys.observer.echoes import terms, values
 from memsys.observer.extraction import Finding
 from memsys.observer.layout import blocks
@@ -14,7 +14,9 @@ from memsys.observer.wrappers import spoken
 SHARE_RELAYED = 0.7
 LONGEST_SOURCE = 20_000
 
-_OWN_WRITING = re.compile(r"(?:Multi|Notebook)?Edit|Write|TodoWrite|.*memory_(?:store|create|update)")
+_OWN_WRITING = re.compile(
+    r"(?:Multi|Notebook)?Edit|Write|TodoWrite|.*memory_(?:store|create|update)"
+)
 _FROM_OUTSIDE = re.compile(r"Web(?:Fetch|Search)|mcp__(?!.*__(?:memory|graph)_).*")
 _DOWNLOAD = re.compile(r"\b(?:curl|wget)\b.*https?://(?!localhost|127\.)|\bgh (?:issue|pr) view")
 _DOCUMENT = re.compile(r"\.(?:md|mdx|txt|rst|adoc|html?|pdf|eml)$", re.IGNORECASE)
@@ -32,7 +34,7 @@ class Sources:
         self._since = prompt.at if prompt else None
 
     def explain(self, finding: Finding) -> bool:
-        claim = cues.REASON.split(finding.statement)[0] or finding.statement
+        claim = claim_of(finding.statement)
         said = terms(claim)
         for passage, read in self._passages:
             # A failing test is the assistant's own finding, though a tool named it.

@@ -7,7 +7,7 @@ from memsys.observer.chatter import is_narration, is_small_talk
 from memsys.observer.layout import BULLET, Block, Sentence, Speaker, blocks, sentences
 from memsys.observer.wrappers import spoken
 
-LONGEST_READ = 200_000
+LONGEST_READ = 60_000
 LONGEST_TURN = 6000
 LONGEST_CODE_LINE = 300
 EDGE_LINES = 8
@@ -55,13 +55,13 @@ def shorten(text: str, limit: int) -> str:
 
 
 def _without(block: Block, is_dropped: Callable[[Sentence], bool]) -> Block:
-    kept = ""
+    kept: list[str] = []
     for sentence in sentences(block.text):
         if not is_dropped(sentence):
-            kept += sentence.text
-        elif sentence.text.rstrip(" ").endswith("\n") and kept and not kept.endswith("\n"):
-            kept = kept.rstrip(" ") + "\n"
-    return Block(block.form, kept.rstrip())
+            kept.append(sentence.text)
+        elif sentence.text.rstrip(" ").endswith("\n") and kept and not kept[-1].endswith("\n"):
+            kept[-1] = kept[-1].rstrip(" ") + "\n"
+    return Block(block.form, "".join(kept).rstrip())
 
 
 def _unlisted(sentence: str) -> str:

@@ -84,7 +84,7 @@ class Qdrant(OptionalBackend):
 
 class Ollama(OptionalBackend):
     chat_model: Word | None = None
-    """A language model that finds more memories in conversations. An external Ollama must have it."""
+    """A language model that finds more memories in conversations. Not pulled if external."""
 
 
 class Autoscale(Model):

@@ -193,3 +193,11 @@ async def test_an_open_issue_closes_when_a_later_session_reports_it_fixed(talk):
     assert len(await talk.memories(tags=["open-issue"])) == 2
     await later.exchange("ok", "`test_checkout_timeout` now passes.")
     assert await talk.contents(tags=["open-issue"]) == ["TODO: paginate the audit export."]
+
+
+async def test_trouble_in_the_middle_of_the_work_is_no_open_issue(talk):
+    await talk.log("reply", "The checkout test is still failing.")
+    await talk.log("tool_call", name="Edit", files=["checkout.py"], ok=True)
+    await talk.log("reply", "The refund test is still failing.")
+    await talk.stop()
+    assert await talk.contents(tags=["open-issue"]) == ["The refund test is still failing."]

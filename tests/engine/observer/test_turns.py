@@ -75,12 +75,12 @@ def test_what_surrounds_the_substance_is_left_out():
 
 @pytest.mark.parametrize("fence", ["", "```\n"])
 def test_a_long_log_keeps_its_ends_its_error_and_the_words_around_it(fence):
-    lines = [f"2025-03-01 12:00:00 INFO request {n} served" for n in range(3000)]
-    lines[1500] = "2025-03-01 12:00:00 ERROR disk quota exceeded"
+    lines = [f"2025-03-01 12:00:00 INFO request {n} served" for n in range(1000)]
+    lines[500] = "2025-03-01 12:00:00 ERROR disk quota exceeded"
     log = "\n".join(lines)
     text = kept(f"It died again.\n{fence}{log}\n{fence}The volume is called ledger-data.")
     assert len(text) < 1500
-    for part in ("It died", "request 0 ", "disk quota", "request 2999", "called ledger-data."):
+    for part in ("It died", "request 0 ", "disk quota", "request 999", "called ledger-data."):
         assert part in text
 
 
