@@ -19,5 +19,6 @@ spec:
       bucket: backups
       endpoint: https://s3.example.com
       secretName: backup-keys
+  activity: {eventDays: 7, transcriptDays: 90}
   upgrade:
     timeout: 10m

@@ -1,9 +1,20 @@
 """The engine's parts, put together."""
 
+import asyncio
+from contextlib import suppress
 from typing import Self
 
+from memsys.activity import retention, traces
+from memsys.activity.episodes import Episodes
+from memsys.activity.fixes import Fixes
+from memsys.activity.injections import Injections
 from memsys.activity.log import ActivityLog
+from memsys.activity.retention import Retention
 from memsys.activity.sessions import Sessions
+from memsys.activity.traces import Traces
+from memsys.activity.trajectories import Trajectories
+from memsys.behaviours.parts import Parts
+from memsys.behaviours.runner import SETTLE_SECONDS, Behaviours
 from memsys.checks.history import History
 from memsys.checks.inspector import Inspector
 from memsys.checks.preparation import Preparer
@@ -12,6 +23,7 @@ from memsys.embedding.embedder import Embedder
 from memsys.embedding.providers import make_embedder
 from memsys.errors import Unavailable
 from memsys.graph.analytics import Analyst
+from memsys.graph.associations import Associator
 from memsys.graph.cypher import CypherRunner
 from memsys.graph.edges import EdgeWriter
 from memsys.graph.memgraph import Memgraph
@@ -34,6 +46,7 @@ from memsys.indexing.models import Models
 from memsys.indexing.vector_search import VectorSearch
 from memsys.memories.editing import Editor
 from memsys.memories.forgetting import Forgetter
+from memsys.memories.lookups import Lookups
 from memsys.memories.reading import Reader
 from memsys.memories.scratch import Scratch
 from memsys.memories.storing import Storer
@@ -108,6 +121,32 @@ class Engine:
         if reading := self.observer.second_reading:
             self._upkeep.add(reading.step, second_reading.POLL_SECONDS)
             self.health.optional_parts["chat-model"] = reading.component
+        self.traces = Traces(database, self.activity, clock)
+        self.episodes = Episodes(
+            self.activity, self.storer, self.editor, self.reader, self.searcher, clock
+        )
+        self.trajectories = Trajectories(database, self.activity, self.storer, self.searcher, clock)
+        self.retention = Retention(database, clock, settings.event_days, settings.transcript_days)
+        self.behaviours = Behaviours(self._parts_for_hooks(clock), clock)
+        self._upkeep.add(self.traces.flush, traces.FLUSH_SECONDS)
+        self._upkeep.add(self.retention.sweep, retention.SWEEP_SECONDS)
+        self._upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)
+
+    def _parts_for_hooks(self, clock: Clock) -> Parts:
+        return Parts(
+            log=self.activity,
+            sessions=self.sessions,
+            injections=Injections(self.database, self.usage),
+            traces=self.traces,
+            fixes=Fixes(self.activity, self.storer, self.editor, self.reader),
+            trajectories=self.trajectories,
+            relevance=self.relevance,
+            lookups=Lookups(self.database, clock),
+            associator=Associator(self.database, self.searcher, self.edges),
+            briefer=self.briefer,
+            triggers=self.triggers,
+            observer=self.observer,
+        )
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -138,6 +177,8 @@ class Engine:
 
     async def stop(self) -> None:
         await self._upkeep.stop()
+        with suppress(Unavailable, TimeoutError):
+            await asyncio.wait_for(self.traces.flush(), 1)
         if self.observer.second_reading:
             await self.observer.second_reading.close()
         await self.models.close()

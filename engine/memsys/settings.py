@@ -42,6 +42,8 @@ class Settings:
     chat_url: str = field(default="", repr=False)
     """Empty for `ollama_url`."""
     chat_seconds: int = 300
+    event_days: int = 30
+    transcript_days: int = 365
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -73,6 +75,8 @@ class Settings:
             memgraph_url=value("MEMGRAPH_URL"),
             memgraph_user=value("MEMGRAPH_USER"),
             memgraph_password=value("MEMGRAPH_PASSWORD"),
+            event_days=number("EVENT_DAYS", cls.event_days, 1, 36500),
+            transcript_days=number("TRANSCRIPT_DAYS", cls.transcript_days, 1, 36500),
             chat_model=value("CHAT_MODEL"),
             chat_url=value("CHAT_URL"),
             chat_seconds=number("CHAT_SECONDS", cls.chat_seconds, 1, 3600),

@@ -36,6 +36,15 @@ class Metrics:
         self.refused = Counter(
             "memsys_refused_requests", "Requests that reached no route", ["code"], registry=registry
         )
+        self.hook_events = Counter(
+            "memsys_hook_events", "Events from hooks, by status", ["status"], registry=registry
+        )
+        self.hook_seconds = Histogram(
+            "memsys_hook_seconds", "Time in a hook's request", buckets=_SECONDS, registry=registry
+        )
+        self.hook_drops = Counter(
+            "memsys_hook_dropped_answers", "Late or failed", ["behaviour"], registry=registry
+        )
         # A rate misses the step with which a series appears, so those that alert start at 0.
         self.refused.labels("unavailable")
         for tool in TOOLS:

@@ -9,6 +9,7 @@ WRITING_TOOLS = {
     "memory_promote",
     "memory_delete",
     "graph_store",
+    "memory_trace_feedback",
 }
 
 
@@ -16,6 +17,7 @@ def one_call_of_each_tool(api):
     """Stores two linked memories, whose text has the word marmoset, to call the tools on."""
     one, two = api.store_all(["the marmoset climbs", "a marmoset eats fruit"])
     api.link((one, two))
+    trace_id = api.call("memory_recall", query="marmoset")["trace_id"]
     return {
         "memory_store": {"content": "something new"},
         "memory_create": {"items": [{"content": "something else"}]},
@@ -44,4 +46,8 @@ def one_call_of_each_tool(api):
         "graph_query": {"start": {"id": one}, "steps": [{"relation": "related"}]},
         "graph_time_travel": {"as_of": "2100-01-01"},
         "graph_analytics": {"operation": "pagerank"},
+        "episode": {"operation": "search", "query": "climbs"},
+        "trajectory": {"operation": "recall", "task": "climbs"},
+        "session_recalled": {"session_id": "s"},
+        "memory_trace_feedback": {"trace_id": trace_id, "used": [one]},
     }

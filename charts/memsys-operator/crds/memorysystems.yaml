@@ -725,6 +725,20 @@ spec:
                   message: must look like http://HOST:PORT/v1, with no credentials. Give a key by secretName
                   rule: '!has(self.url) || self.url.matches(''^https?://[^/@?#]+(/[^?#]*)?$'')'
                 description: How text becomes vectors.
+              activity:
+                properties:
+                  eventDays:
+                    maximum: 36500
+                    minimum: 1
+                    type: integer
+                    description: How long raw events are kept; 30 if not given.
+                  transcriptDays:
+                    maximum: 36500
+                    minimum: 1
+                    type: integer
+                    description: How long the transcript of a finished session is kept; 365 if not given.
+                type: object
+                description: The log of what hooks report.
               canary:
                 properties:
                   enabled:

@@ -7,10 +7,11 @@ from uuid import UUID
 
 EventKind = Literal[
     "session_start", "prompt", "reply", "tool_call", "recall", "commit", "outcome",
-    "working_state", "compaction", "session_end", "trace_feedback",
+    "working_state", "compaction", "session_end",
 ]  # fmt: skip
 MESSAGES: tuple[EventKind, ...] = ("prompt", "reply")
 TRANSCRIPT: tuple[EventKind, ...] = (*MESSAGES, "tool_call", "commit")
+EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,5 @@
 """Importing this package registers every tool."""
 
-from memsys_mcp_server.tools import admin, compat, core, graph, guidance, memory
+from memsys_mcp_server.tools import activity, admin, compat, core, graph, guidance, memory
 
-__all__ = ["admin", "compat", "core", "graph", "guidance", "memory"]
+__all__ = ["activity", "admin", "compat", "core", "graph", "guidance", "memory"]

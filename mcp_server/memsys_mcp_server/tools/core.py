@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from memsys.activity.traces import TracedRecall
 from memsys.errors import InvalidArgument
 from memsys.model import fields as f
 from memsys.model.memory import (
@@ -40,10 +41,13 @@ async def memory_store(call: Call, request: NewMemory) -> Stored:
 
 
 @tool("core")
-async def memory_recall(call: Call, request: Recall) -> Recalled:
+async def memory_recall(call: Call, request: Recall) -> Recalled | TracedRecall:
     """Search memories by meaning, words and date, best first. Use it before you start a task or
     ask the user what they may have said before."""
-    return await call.engine.searcher.recall(call.context, request, call.max_bytes)
+    recalled = await call.engine.searcher.recall(call.context, request, call.max_bytes)
+    if not request.track_use:
+        return recalled
+    return call.engine.traces.note(call.context, request.query, recalled)
 
 
 @tool("core")

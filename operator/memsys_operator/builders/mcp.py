@@ -81,6 +81,7 @@ def _container(system: MemorySystem) -> Manifest:
             *ollama.client_env(system),
             *ollama.chat_env(system),
             *_embedding_env(system),
+            *(pods.env(f"MEMSYS_{name.upper()}", str(n)) for name, n in system.spec.activity if n),
             pods.env("MEMSYS_LOG_FORMAT", "json"),
         ],
         "startupProbe": pods.probe(pods.http_get("/healthz"), period=1, failures=300),

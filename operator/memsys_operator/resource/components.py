@@ -113,6 +113,13 @@ class Mcp(Component):
     """Lets a HorizontalPodAutoscaler choose the number. The cluster needs a metrics server."""
 
 
+class Activity(Model):
+    event_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+    """How long raw events are kept; 30 if not given."""
+    transcript_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+    """How long the transcript of a finished session is kept; 365 if not given."""
+
+
 class Embedding(Model):
     model_config = checked(
         rule(

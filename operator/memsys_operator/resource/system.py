@@ -6,6 +6,7 @@ from pydantic import Field
 
 from memsys_operator.resource.base import Conditions, Metadata, Model, Word, checked, rule
 from memsys_operator.resource.components import (
+    Activity,
     Backend,
     Embedding,
     Mcp,
@@ -61,6 +62,8 @@ class Spec(Model):
     """The server that answers MCP and REST calls."""
     embedding: Embedding = Field(default_factory=Embedding)
     """How text becomes vectors."""
+    activity: Activity = Field(default_factory=Activity)
+    """The log of what hooks report."""
     canary: Canary = Field(default_factory=Canary)
     """The regular test that recall is right and fast."""
     backup: Backup = Field(default_factory=Backup)

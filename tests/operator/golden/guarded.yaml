@@ -412,6 +412,10 @@ spec:
               key: token
         - name: MEMSYS_EMBEDDER
           value: onnx
+        - name: MEMSYS_EVENT_DAYS
+          value: '7'
+        - name: MEMSYS_TRANSCRIPT_DAYS
+          value: '90'
         - name: MEMSYS_LOG_FORMAT
           value: json
         startupProbe:

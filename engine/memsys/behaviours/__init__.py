@@ -1,0 +1,7 @@
+"""What memsys does when a hook reports an event. Importing this registers every behaviour."""
+
+# Behaviours of one event run in the order of these imports.
+# isort: off
+from memsys.behaviours import recording, closing, recalling, guarding, commits, linking, errors
+
+__all__ = ["closing", "commits", "errors", "guarding", "linking", "recalling", "recording"]

@@ -1,0 +1,99 @@
+"""Reads a tool call out of Claude Code's JSON."""
+
+import json
+import re
+from typing import Any
+from uuid import UUID
+
+from memsys.activity import commands
+from memsys.activity.events import Event
+from memsys.activity.failures import shows_failure
+from memsys.behaviours.moment import Moment
+from memsys.behaviours.wire import Hook, clean
+from memsys.text.secrets import redact
+
+INPUT_CHARACTERS = 2000
+OUTPUT_CHARACTERS = 4000
+EDIT_CHARACTERS = 60
+MAX_TODOS = 20
+
+_OWN_TOOL = re.compile(r"mcp__.*memsys|mcp__.+__(?:memory_|graph_|episode$|trajectory$|session_)")
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+
+def call_event(moment: Moment) -> Event:
+    hook = moment.hook
+    detail: dict[str, Any] = {"agent_type": hook.agent_type} if hook.agent_type else {}
+    if isinstance(hook.duration_ms, int) and 0 <= hook.duration_ms < 2**31:
+        detail["duration_ms"] = hook.duration_ms
+    if todos := _open_todos(hook):
+        detail["todos"] = todos
+    path = hook.given("file_path", "notebook_path")
+    files = [moment.relative(path)] if path else []
+    text = hook.given("command", "pattern", "url", "query", "description", "skill")
+    output = _edit(hook) or printed(hook)
+    if _OWN_TOOL.match(hook.tool_name):  # memories stay out of the log, so a purge leaves none
+        text = output = ""
+    return moment.event(
+        "tool_call",
+        name=hook.tool_name,
+        text=_ends(text, INPUT_CHARACTERS) or "".join(files),
+        output=_ends(output, OUTPUT_CHARACTERS) or None,
+        ok=None if hook.is_interrupt else not has_failed(hook),
+        files=files,
+        detail=detail,
+    )
+
+
+def printed(hook: Hook) -> str:
+    response = hook.tool_response
+    if hook.error or not isinstance(response, dict | list):
+        return hook.error or clean(response)
+    if isinstance(response, dict):
+        streams = (clean(response.get(name)) for name in ("stdout", "stderr", "output", "result"))
+        return "\n".join(filter(None, streams))
+    return "\n".join(clean(block.get("text")) for block in response if isinstance(block, dict))
+
+
+def has_failed(hook: Hook) -> bool:
+    if hook.hook_event_name == "PostToolUseFailure":
+        return True
+    if hook.tool_name != "Bash":
+        return False
+    response = hook.tool_response if isinstance(hook.tool_response, dict) else {}
+    if (code := response.get("exit_code", response.get("exitCode"))) is not None:
+        return bool(code)
+    # `cat build.log` shows a failure without being one.
+    return shows_failure(printed(hook)) and not commands.only_looks(hook.given("command"))
+
+
+def ids_in_reply(hook: Hook, field: str) -> list[UUID]:
+    """By pattern, because a long reply arrives cut. Escaped quotes are inside a memory's text."""
+    response = hook.tool_response
+    text = json.dumps(response) if isinstance(response, dict) else printed(hook)
+    return [UUID(id) for id in re.findall(rf'(?<!\\)"{field}": ?"({_UUID})"', text)]
+
+
+def _edit(hook: Hook) -> str:
+    if hook.error or not (new := hook.given("new_string")):
+        return ""
+    old = hook.given("old_string")
+    before, after = redact(old).splitlines(), redact(new).splitlines()
+    gone = " ".join(line.strip() for line in before if line not in after)[:EDIT_CHARACTERS]
+    added = " ".join(line.strip() for line in after if line not in before)[:EDIT_CHARACTERS]
+    return f"{gone} → {added}" if gone and added else f"added {added}" if added else ""
+
+
+def _open_todos(hook: Hook) -> list[str]:
+    todos = hook.tool_input.get("todos")
+    listed = [each for each in todos if isinstance(each, dict)] if isinstance(todos, list) else []
+    left = (clean(each.get("content")) for each in listed if each.get("status") != "completed")
+    return [redact(todo)[:200] for todo in left][:MAX_TODOS]
+
+
+def _ends(text: str, limit: int) -> str:
+    """Redacted first, so that no cut hides a secret's shape."""
+    if len(text) <= limit:
+        return text
+    text = redact(text)
+    return f"{text[: limit // 4]}\n…\n{text[-limit * 3 // 4 :]}" if len(text) > limit else text

@@ -1,0 +1,127 @@
+"""What the hook script posts, and what it gets back. Unknown fields are a later release's."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from memsys.model import fields as f
+from memsys.model.access import DEFAULT_PROJECT, ProjectName
+from memsys.model.arguments import Arguments
+from memsys.text.cleaning import storable, without_colours
+
+MAX_EVENTS = 200
+MAX_TEXT = 200_000
+
+_MCP_TOOL = re.compile(r"mcp__.+__(?P<name>\w+)")
+
+
+def clean(value: Any) -> str:
+    """Text as it can be stored. Anything else is empty."""
+    return storable(without_colours(value[:MAX_TEXT])) if isinstance(value, str) else ""
+
+
+def _as_time(value: Any) -> datetime:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**34:
+        raise ValueError("is not a Unix time. Give seconds since 1970")
+    return datetime.fromtimestamp(value, UTC)
+
+
+Text = Annotated[str, BeforeValidator(clean)]
+Name = Annotated[Text, AfterValidator(lambda text: text[:256])]
+Time = Annotated[datetime, BeforeValidator(_as_time)]
+Id = Annotated[Text, Field(min_length=1, max_length=128)]
+Object = Annotated[dict[str, Any], BeforeValidator(lambda v: v if isinstance(v, dict) else {})]
+
+
+class _Lenient(Arguments):
+    model_config = ConfigDict(extra="ignore")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_and_given(cls, values: Any) -> Any:
+        is_object = isinstance(values, dict)
+        return {k: v for k, v in values.items() if v is not None} if is_object else values
+
+
+class Hook(_Lenient):
+    """Claude Code's own JSON."""
+
+    hook_event_name: Name
+    session_id: Name = ""
+    agent_id: Name = ""
+    agent_type: Name = ""
+    cwd: Text = ""
+    source: Name = ""
+    prompt: Text = ""
+    message: Text = ""
+    last_assistant_message: Text = ""
+    stop_hook_active: bool = False
+    reason: Name = ""
+    tool_name: Name = ""
+    tool_input: Object = {}
+    tool_response: Any = None
+    error: Text = ""
+    is_interrupt: bool = False
+    duration_ms: Any = None
+
+    @property
+    def tool(self) -> str:
+        """Without the prefix of an MCP server, which each user names as they like."""
+        match = _MCP_TOOL.fullmatch(self.tool_name)
+        return f"mcp:{match['name']}" if match else self.tool_name
+
+    def given(self, *names: str) -> str:
+        """The first of these that the tool's input has."""
+        return next(filter(None, (clean(self.tool_input.get(name)) for name in names)), "")
+
+
+class Line(_Lenient):
+    id: Id
+    role: Literal["user", "assistant"]
+    text: Text
+    at: Time | None = None
+
+
+class Report(_Lenient):
+    id: Id
+    at: Time
+    hook: Hook
+    layer: Literal["settings", "plugin"] = "settings"
+    project: ProjectName = DEFAULT_PROJECT
+    root: Text = ""
+    """The top of the worktree."""
+    live: bool = False
+    """Someone waits for the answer."""
+    turns: list[Line] = []
+    generated: list[Text] = []
+    """What memsys writes on the user's machine."""
+    places: list[Name] = []
+    utc_offset: Annotated[int, Field(gt=-86400, lt=86400)] = 0
+
+
+class Reports(_Lenient):
+    events: Annotated[list[Any], Field(min_length=1, max_length=MAX_EVENTS)]
+    """Each is checked by itself, so that a bad one holds up no other."""
+    switches: dict[str, bool] = {}
+    budget_ms: Annotated[float, Field(ge=0), f.Number] = 1200
+    """How long the sender will still wait."""
+
+
+class Result(BaseModel):
+    id: str
+    status: Literal["done", "repeat", "refused"] = "done"
+    error: str | None = None
+    context: str | None = None
+    deny: str | None = None
+    ask: str | None = None
+    block: str | None = None
+    append_to_prompt: str | None = None
+    actions: list[dict[str, Any]] = []
+    dropped: list[str] = []
+    """The behaviours whose answer failed or was late."""
+
+
+class Results(BaseModel):
+    results: list[Result]
