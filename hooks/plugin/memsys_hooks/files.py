@@ -3,6 +3,8 @@
 import os
 from _json import encode_basestring_ascii, make_encoder, make_scanner
 
+from memsys_hooks import Json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -68,17 +70,48 @@ def make_folder(path: str) -> None:
         os.makedirs(path, 0o700, exist_ok=True)
 
 
-def write_file(path: str, data: bytes) -> None:
-    """Privately, and whole or not at all."""
+def write_file(path: str, data: bytes, mode: int = 0o600) -> None:
+    """Whole or not at all."""
     folder, name = os.path.split(path)
     draft = f"{folder}/.{name}.{os.getpid()}"
     try:
         with open(draft, "wb", opener=open_private) as file:
             file.write(data)
+        if mode != 0o600:
+            os.chmod(draft, mode)
         os.replace(draft, path)
     except OSError:
         remove(draft)
         raise
+
+
+class Locked:
+    """A small file of JSON, which one process has at a time. A damaged one reads as empty."""
+
+    def __init__(self, path: str, wait: bool = True) -> None:
+        """Raises OSError, also if `wait` is off and another process has the file."""
+        self._file = open_private(path, os.O_RDWR)
+        try:
+            os.lockf(self._file, os.F_LOCK if wait else os.F_TLOCK, 0)
+        except OSError:
+            os.close(self._file)
+            raise
+
+    def read(self) -> Json:
+        try:
+            value = parse_json(decode(os.pread(self._file, os.fstat(self._file).st_size, 0)))
+        except ValueError:
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def write(self, value: Json) -> None:
+        os.ftruncate(self._file, os.pwrite(self._file, to_json(value).encode(), 0))
+
+    def __enter__(self) -> "Locked":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self._file)
 
 
 def remove(path: str) -> None:

@@ -36,26 +36,39 @@ def path(*names: str) -> str:
 
 
 def brief_file(project: str | None) -> str:
-    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in project or "global")
-    return path("briefs", f"{readable[-60:]}-{fingerprint(project or '')[:8]}", "MEMORY.md")
+    name = f"{_plain(project or 'global')[-60:]}-{fingerprint(project or '')[:8]}"
+    return path("briefs", name, "MEMORY.md")
+
+
+def export_file(settings: Json, session: str) -> str | None:
+    folder = settings.get("export_folder")
+    return path(os.path.expanduser(folder), f"memsys-{label(session)}.txt") if folder else None
+
+
+def label(session: str) -> str:
+    """A session's id if that is safe in a file's name, and else a stand-in."""
+    return (
+        session if 0 < len(session) <= 100 and _plain(session) == session else fingerprint(session)
+    )
 
 
 def server() -> Server:
     """From the environment, else from `memsys connect`, else from `memsys serve`."""
     chosen = _base(os.environ.get("MEMSYS_URL", ""))
-    token = os.environ.get("MEMSYS_TOKEN", "").strip()
+    given = os.environ.get("MEMSYS_TOKEN", "").strip()
     connection = _read_object(path("connection.json"))
-    connected, served = _base(str(connection.get("url") or "")), _base(_read(path("url")))
-    url = chosen or connected or served or DEFAULT_URL
-    is_laptop = url != connected and url == (served or DEFAULT_URL)
-    if not (is_laptop and connected):  # else the connection's token is another server's
-        token = token or str(connection.get("token") or "").strip()
-    token = token or _read(path("token")).strip()
-    if url != connected:
-        return Server(url, token, LAPTOP if is_laptop else url, [])
-    revive = connection.get("revive")
+    connected = _base(str(connection.get("url") or ""))
+    served = _base(_read(path("url"))) or DEFAULT_URL
+    url = chosen or connected or served
+    name, revive, token = url, None, str(connection.get("token") or "").strip()
+    if url == connected:
+        name, revive = str(connection.get("server") or url), connection.get("revive")
+    elif url == served:
+        name, token = LAPTOP, "" if connected else token
+    if chosen and given:
+        name = url  # whatever listens there now need not be what the files describe
     argv = [str(part) for part in revive] if isinstance(revive, list) else []
-    return Server(url, token, str(connection.get("server") or url), argv)
+    return Server(url, given or token or _read(path("token")).strip(), name, argv)
 
 
 def settings() -> Json:
@@ -71,6 +84,10 @@ def settings() -> Json:
     if type(megabytes) not in (int, float) or megabytes <= 0:
         raise BadSettings(f"{file}: spool_megabytes must be a number above 0.")
     return found
+
+
+def _plain(text: str) -> str:
+    return "".join(c if c.isascii() and (c.isalnum() or c == "_") else "-" for c in text)
 
 
 def _base(url: str) -> str:

@@ -20,10 +20,15 @@ def current_project(folder: "str | os.PathLike[str]") -> str | None:
 
 def locate(folder: str) -> tuple[str | None, str | None]:
     """The project, and the top of its worktree."""
-    named = os.environ.get("MEMSYS_PROJECT", "").strip() or None
+    name, root = repository_of(folder)
+    return os.environ.get("MEMSYS_PROJECT", "").strip() or name, root
+
+
+def repository_of(folder: str) -> tuple[str | None, str | None]:
+    """As `locate`, whatever MEMSYS_PROJECT says."""
     real = os.path.realpath(folder)
     if not (found := _repository(real)):
-        return named, None
+        return None, None
     while (outer := _repository(os.path.dirname(found[0]))) and _is_submodule(found[0], outer[0]):
         found = outer
     root, git_folder = found
@@ -31,7 +36,7 @@ def locate(folder: str) -> tuple[str | None, str | None]:
     spelled = folder.removesuffix(below)
     if real != folder and os.path.isabs(spelled) and os.path.realpath(spelled) == root:
         root = spelled
-    return named or _name(git_folder), root
+    return _name(git_folder), root
 
 
 def project_of_remote(url: str) -> str:

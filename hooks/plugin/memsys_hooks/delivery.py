@@ -1,0 +1,96 @@
+"""Takes the oldest events out of the spool, once the server has acknowledged them."""
+
+import os
+import time
+
+from memsys_hooks import Json, actions, events, home, spool
+from memsys_hooks.exclusions import Exclusions
+from memsys_hooks.files import parse_json, read_text, remove
+from memsys_hooks.link import Link
+from memsys_hooks.transcript import Transcript
+
+REQUEST_SECONDS = 20
+MOST_EVENTS = 25
+MOST_BYTES = 400_000
+KEPT_SECONDS = 35 * 86_400  # a conversation can be resumed for 30 days
+
+
+def deliver_some(link: Link, gently: bool) -> bool:
+    """False if nothing waits. `gently` sends one event, in case the last request was too much."""
+    if not (names := spool.waiting(link.server)):
+        return False
+    exclusions = Exclusions(link.settings)
+    batch: dict[str, Json] = {}
+    for name in names[: 1 if gently else MOST_EVENTS]:
+        if (entry := _load(name)) is None:
+            continue
+        if exclusions.covers_event(entry["event"]["hook"]):  # excluded since it was spooled
+            remove(spool.path(name))
+            continue
+        if batch and (
+            "transcript" in entry or sum(map(spool.size_of, [*batch, name])) > MOST_BYTES
+        ):
+            break
+        if "transcript" in entry:
+            _send_transcript(entry, link, exclusions)
+        batch[name] = entry["event"]
+    if batch:
+        _send(batch, link)
+    return True
+
+
+def _load(name: str) -> Json | None:
+    try:
+        entry: Json = parse_json(read_text(spool.path(name)))
+        if entry["event"]["id"] and entry["event"]["hook"]["hook_event_name"]:
+            return entry
+    except (ValueError, KeyError, TypeError):
+        pass  # cut short by a power failure
+    spool.drop(name)
+    return None
+
+
+def _send(batch: dict[str, Json], link: Link) -> None:
+    results = link.send(list(batch.values()), time.monotonic() + REQUEST_SECONDS)
+    answered = list(zip(batch.items(), results, strict=True))
+    for (name, event), result in answered:
+        if result["status"] == "refused":
+            spool.set_aside(event, result.get("error"))
+        actions.write_files(event, result, link.settings)
+        remove(spool.path(name))
+    for (_, event), result in answered:
+        actions.notify(event, result, link.settings, time.monotonic() + actions.NOTIFY_SECONDS)
+    if any(event["hook"]["hook_event_name"] == "SessionEnd" for event in batch.values()):
+        _forget_the_old()
+
+
+def _send_transcript(entry: Json, link: Link, exclusions: Exclusions) -> None:
+    """More than a hook had time to read goes straight to the server, and never fills the spool."""
+    later, end = entry["event"], entry["transcript"]["end"]
+    try:
+        with Transcript(entry["transcript"]["path"], later["hook"], exclusions) as transcript:
+            while turns := transcript.read(end):
+                event = events.transcript_event(later, turns)
+                result = link.send([event], time.monotonic() + REQUEST_SECONDS)[0]
+                if result["status"] == "refused":
+                    spool.set_aside(event, result.get("error"))
+                transcript.advance()
+            transcript.advance()
+    except OSError:
+        pass  # the file is gone, but its event still counts
+
+
+def _forget_the_old() -> None:
+    before = time.time() - KEPT_SECONDS
+    spool.expire(before)
+    for folder in (
+        home.path("hooks", "sessions"),
+        home.path("hooks", "links"),
+        spool.path("refused"),
+    ):
+        try:
+            for file in os.scandir(folder):
+                if file.stat().st_mtime < before:
+                    remove(file.path)
+        except OSError:
+            pass
