@@ -47,6 +47,8 @@ class Metrics:
         )
         # A rate misses the step with which a series appears, so those that alert start at 0.
         self.refused.labels("unavailable")
+        self.hook_events.labels("refused")
+        self.hook_drops.labels("prompt-recall")
         for tool in TOOLS:
             for outcome in ("ok", "unavailable", "internal"):
                 self.calls.labels(tool, outcome)

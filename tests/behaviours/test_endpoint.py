@@ -1,11 +1,13 @@
 import json
+import re
 import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memsys.behaviours.registry import BEHAVIOURS
+from memsys.assets import asset
+from memsys.behaviours.registry import BEHAVIOURS, SWITCHES
 from tests.support.conversation import Conversation
 
 LEDGER = "The ledger service keeps all amounts as integer cents, never as floats"
@@ -116,3 +118,15 @@ def test_the_switches_and_the_layers_are_listed(server, talk):
     assert all(each["events"] and each["description"] for each in overview["behaviours"])
     off = {each["name"] for each in overview["behaviours"] if not each["default"]}
     assert off == {"facade-serve", "commit-block", "notify"}
+
+
+def test_the_manual_and_the_plugin_cover_every_behaviour():
+    manual = (asset("docs") / "behaviours.md").read_text()
+    assert [name for name in SWITCHES if f"`{name}`" not in manual] == []
+    registered = json.loads((asset("hooks/plugin") / "hooks/hooks.json").read_text())["hooks"]
+    for behaviour in BEHAVIOURS:
+        for event in set(behaviour.events) - {"Transcript", "StopFailure"}:
+            matchers = [group.get("matcher", "") for group in registered[event]]
+            for tool in behaviour.tools:
+                name = tool.replace("mcp:", "mcp__plugin_memsys_memory__")
+                assert any(re.search(matcher, name) for matcher in matchers), (event, tool)

@@ -45,14 +45,19 @@ async def test_a_read_token_cannot_write_even_by_naming_a_hidden_tool(server, ap
 
 def test_another_projects_token_sees_and_changes_nothing(api, holder):
     calls, outsider = one_call_of_each_tool(api), holder(projects=["elsewhere"])
-    before = api.call("memory_list")
+
+    def stored():  # use is counted in the background
+        uncounted = {"use_count": 0, "last_used_at": None}
+        return [memory | uncounted for memory in api.call("memory_list")["results"]]
+
+    before = stored()
     for tool, arguments in calls.items():
         outsider.refusal(403, tool, **arguments)
         for project in ("elsewhere", "*"):
             reply = outsider.post(tool, **arguments, project=project)
             assert reply.status_code < 500
             assert "marmoset" not in reply.text and api.project not in reply.text, tool
-    assert api.call("memory_list") == before
+    assert stored() == before
 
 
 def test_a_limited_token_reads_global_but_cannot_change_it(server, api, holder):
