@@ -48,7 +48,8 @@ DECISION = _cue(
         | (?:do|build|write) (?:it|this) (?:in|with)(?= (?-i:[A-Z])))\s
     | (?:{_WE_ARE} )?(?:going with|sticking with|staying with|settling on|standardi[sz]ing on)\s
     | (?:we're|we are) (?:dropping|adopting|deprecating|retiring|replacing|keeping
-        | going to (?:drop|deprecate|retire|freeze|standardi[sz]e)|doing(?= (?-i:[A-Z])\S+ for))\s"""
+        | going to (?:drop|deprecate|retire|freeze|standardi[sz]e)
+        | doing(?= (?-i:[A-Z])\S+ for))\s"""
 )
 DECISION_BY_NAME = wording(
     r"""(?!(?:how|what|where|here|there|whatever|as|if)\b)(?P<what>\S{2,30}(?: \d\S*)?) it is\b
