@@ -15,6 +15,7 @@ RUN_SECONDS = 400
 ROOT = Path(__file__).parents[2]
 PLUGIN = ROOT / "hooks/plugin"
 TOOL_PREFIX = "mcp__plugin_memsys_memory__"
+USUAL_TOOLS = ("Bash", "Write", TOOL_PREFIX.removesuffix("__"))
 
 
 @cache
@@ -80,13 +81,21 @@ class ClaudeCode:
         assert done.returncode == 0, f"{command}: {done.stdout}\n{done.stderr}"
         return done.stdout
 
-    def converse(self, prompt, *steps, cue=None, flags=()):
+    def converse(self, prompt, *steps, cue=None, allowed=USUAL_TOOLS, flags=()):
         """One `claude -p`, whose model takes the steps. Returns the model's request for each."""
         requests = self.model.script(cue or prompt, *steps)
         output = ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
-        lines = self.run("claude", "-p", prompt, *output, *flags).splitlines()
+        rules = json.dumps({"permissions": {"allow": allowed, "defaultMode": "default"}})
+        lines = self.run("claude", "-p", prompt, *output, "--settings", rules, *flags).splitlines()
         self.output = [json.loads(line) for line in lines]
         if self.model.failures:
             raise self.model.failures.pop()
         assert len(requests) == len(steps), self.output[-1]
+        # Any other exit status is shown to the user as an error.
+        assert all(run["outcome"] != "error" for run in self.hook_runs()), self.hook_runs()
         return requests
+
+    def hook_runs(self, event=None):
+        """Those of the last conversation."""
+        runs = (line for line in self.output if line.get("subtype") == "hook_response")
+        return [run for run in runs if event in (None, run["hook_event"])]

@@ -5,6 +5,7 @@ import threading
 import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 UNSCRIPTED = "Nothing is scripted for this."
 
@@ -13,6 +14,11 @@ UNSCRIPTED = "Nothing is scripted for this."
 class Call:
     tool: str
     arguments: dict
+
+
+class Result(NamedTuple):
+    is_error: bool
+    text: str
 
 
 def bash(command):
@@ -47,10 +53,10 @@ class Request:
 
     @property
     def result(self):
-        """The newest tool result: whether it is an error, and its text."""
+        """The newest tool result."""
         blocks = [block for message in self.messages for block in _blocks(message["content"])]
         *_, last = (block for block in blocks if block["type"] == "tool_result")
-        return bool(last.get("is_error")), _text(last["content"])
+        return Result(bool(last.get("is_error")), _text(last["content"]))
 
     def _told(self, start):
         told = (message for message in self.messages[start:] if message["role"] != "assistant")
