@@ -6,22 +6,22 @@ import pytest
 
 from tests.cluster import kubectl
 from tests.cluster.facts import FACT, QUESTION
-from tests.support.claude_code import ClaudeCode
+from tests.support.claude_code import new_user
 from tests.support.conversations import (
     check_that_it_outlives,
     check_that_it_remembers,
     connected,
     decide_and_fix,
 )
-from tests.support.scripted_model import Call, ScriptedModel
+from tests.support.scripted_model import Call
 
 pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture
 def unconnected(tmp_path, project):
-    with ScriptedModel() as model:
-        yield ClaudeCode(tmp_path, model, project)
+    with new_user(tmp_path, project) as claude:
+        yield claude
 
 
 @pytest.fixture

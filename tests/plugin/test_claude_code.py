@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.claude_code import PLUGIN, ROOT, TOOL_PREFIX, ClaudeCode
+from tests.support.claude_code import PLUGIN, ROOT, TOOL_PREFIX, new_user
 from tests.support.conversations import (
     CHOICE,
     DECISION,
@@ -19,7 +19,7 @@ from tests.support.conversations import (
     tool,
 )
 from tests.support.ports import reserve_port
-from tests.support.scripted_model import Call, ScriptedModel, bash
+from tests.support.scripted_model import Call, bash
 from tests.support.server import MEMSYS, Server, wait_until
 
 pytestmark = pytest.mark.slow
@@ -30,9 +30,8 @@ ASKING = "Which port does the staging database of the billing service listen on?
 
 @pytest.fixture
 def unconnected(tmp_path, project):
-    with ScriptedModel() as model:
-        # With a space, as many people's folders have.
-        yield ClaudeCode(tmp_path / "a user", model, project)
+    with new_user(tmp_path, project) as claude:
+        yield claude
 
 
 @pytest.fixture

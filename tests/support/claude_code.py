@@ -3,12 +3,15 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from tests.support import conda
+from tests.support.scripted_model import ScriptedModel
 
 VERSION = "2.1.358"
 RUN_SECONDS = 400
@@ -35,6 +38,16 @@ def program():
             )
             (prefix / "installed").touch()
     return prefix / "node_modules/.bin/claude"
+
+
+@contextmanager
+def new_user(folder, project):
+    with ScriptedModel() as model:
+        claude = ClaudeCode(Path(folder, "a user"), model, project)  # many folders have a space
+        try:
+            yield claude
+        finally:
+            shutil.rmtree(claude.memsys_home / "spool", ignore_errors=True)  # ends the sender
 
 
 class ClaudeCode:
