@@ -10,6 +10,7 @@ from memsys.observer.layout import Speaker
 
 Category = Literal["decision", "preference", "correction", "fact", "issue", "procedure"]
 
+_BY_US = re.compile(r"(?:we|i)\b", re.IGNORECASE)
 _OWN_NEXT_STEP = re.compile(r"(?:i(?!(?: have|'ve)? (?:used|switched))|let)\b", re.IGNORECASE)
 
 
@@ -17,7 +18,9 @@ def categorise(
     text: str, speaker: Speaker, objects: bool = False, after: str = ""
 ) -> Category | None:
     """`objects` says that the speaker has just said no. `after` is the next sentence."""
-    clauses = [text, *(text[joint.end() :] for joint in markers.JOINT.finditer(text))]
+    # "And decided" goes on with the subject, which may be a program.
+    joints = [j for j in markers.JOINT.finditer(text) if j[0] != " and " or _BY_US.match(text)]
+    clauses = [text, *(text[joint.end() :] for joint in joints)]
     starts = [start for clause in clauses for start in _starts(clause)]
     opening = starts[:1]
     is_certain = not markers.CONDITION.search(claim_of(text))

@@ -49,7 +49,7 @@ DECISION = _cue(
     | (?:{_WE_ARE} )?(?:going with|sticking with|staying with|settling on|standardi[sz]ing on)\s
     | (?:we're|we are) (?:dropping|adopting|deprecating|retiring|replacing|keeping
         | going to (?:drop|deprecate|retire|freeze|standardi[sz]e)
-        | doing(?= (?-i:[A-Z])\S+ for))\s"""
+        | moving(?= .* off .* to )|doing(?= (?-i:[A-Z])\S+ for))\s"""
 )
 DECISION_BY_NAME = wording(
     r"""(?!(?:how|what|where|here|there|whatever|as|if)\b)(?P<what>\S{2,30}(?: \d\S*)?) it is\b
@@ -77,6 +77,7 @@ PREFERENCE = _cue(
     | (?:(?:make sure|be sure|remember|i want you|i need you|i'd like you)(?: that)?(?: to| you)?\s
         | you (?:should|must|need to|have to) )?{_EVER}(?: ever)? {_A_VERB}
     | (?:don't|do not) (?:ever |(?=.* ever\W*$))|avoid (?=[a-z]+ing\b.*{_CRAFT})
+    | (?:don't|do not) (?=.* without (?:asking|my|checking with))
     | we (?:should |must )?{_EVER} {_A_VERB}(?!get|forget|have|see|end|look)
     | i {_EVER} (?:want|use) |{_LASTING}[,:]? (?!(?:it|the|this|that|i)\b)
     | (?:whenever|any ?time|each time) you (?!need|want|can|like|are ready)
@@ -100,8 +101,8 @@ FACT = _cue(
     rf"""(?:remember|note|keep in mind|bear in mind|be aware|(?:don't|do not) forget)
         (?: that |(?: this)?{_COLON}|, (?=the|our|we|`))
     | (?:keep|bear) in mind |remember (?=(?:the|our|we|my) .* (?:is|are) )
-    | (?:for the record|for (?:future )?reference|fyi|just so you know|so you know|heads[ -]up|nb
-        | for your information|for context)(?:{_COLON}|,? )(?:that )?
+    | (?:for the record|for (?:future )?reference|fyi|just so you know|so you know|nb
+        | (?:just an? )?heads[ -]up|for your information|for context)(?:{_COLON}|,? )(?:that )?
     | (?:one |an? )?(?:important(?: note)?|fact|gotcha|caveat|reminder|good to know
         | (?:\w+ )?worth (?:noting|remembering|knowing)
         | thing to (?:know|note|remember|keep in mind))(?:{_COLON}|(?: is)? that )"""
@@ -118,6 +119,7 @@ OPEN_ISSUE = _cue(
     | (?:we|i) (?:also )?still (?:need|have) to (?!{ACTIVITY} (?:how|what|why|the code))
     | we(?:'ll| will)? (?:should|need to) (?=.* (?:later|at some point|eventually|some ?day)\b)
     | (?:{_WE_WILL}|we should|we need to) (?:come back to|revisit|circle back to)\s
+    | (?:we're|we are|i'm) blocked (?:on|by) |(?:leave|park|postpone) (?=.* (?:later|another day))
     | remind me to |(?:one|the only|the last) thing (?:left|remaining)(?: to do)? is\s
     | we (?:haven't|have not) (?=.* yet\b)(?!decided)
     | i (?:haven't|have not|couldn't|could not|wasn't able to|was unable to|didn't|did not)
@@ -140,7 +142,7 @@ DECISION_HEADING = wording(
 
 PROCEDURE = _cue(
     rf"""(?:in order )?to (?!(?:be|fix|do|see|verify|confirm|check|try|answer|clarify|sum\w+
-        | reproduce|start with|continue|finish|apply|\w+ (?:it|this|that|them))\b)
+        | reproduce|start with|continue|finish|apply|\w+ (?:it|this|that|them|the (?:change|fix)))\b)
         (?=[^,:]{{3,80}}(?:(?:,(?: just)?|,? you(?: need to| have to| can| must)?) {_COMMAND}\s
         | :| run `))
     | (?:here's|here is|this is) how (?:to|we|you) |how to (?=[^:?]+:)

@@ -1,6 +1,7 @@
 """Tells whether a sentence only repeats a known text. In doubt it is new, so no change is lost."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -54,20 +55,25 @@ class _Gist:
 
 class Known:
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._gists: list[_Gist] = []
+        self._by_term: defaultdict[str, list[_Gist]] = defaultdict(list)
         for text in texts:
             self.add(text)
 
     def add(self, text: str) -> None:
         parts = [sentence.text for sentence in sentences(text[:LONGEST_KNOWN])]
         joined = [text] if len(text) <= SHORT_TEXT else map("".join, pairwise(parts))
-        self._gists += map(_gist, dict.fromkeys([*parts, *joined]))
+        for gist in map(_gist, dict.fromkeys([*parts, *joined])):
+            for term in gist.terms:
+                self._by_term[term].append(gist)
 
     def has(self, sentence: str) -> bool:
-        if not self._gists:
+        if not self._by_term:
             return False
         said = _gist(_CITATION.sub("", sentence))
-        return any(_repeats(said, known) for known in self._gists)
+        # A repeat adds few terms, so one of these rarest is in what it repeats.
+        holders = sorted((self._by_term.get(term, []) for term in said.terms), key=len)
+        rarest = holders[: int(MOST_ADDED * len(holders)) + 1]
+        return any(_repeats(said, known) for gists in rarest for known in gists)
 
 
 def terms(text: str) -> frozenset[str]:
