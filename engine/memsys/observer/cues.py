@@ -142,7 +142,8 @@ DECISION_HEADING = wording(
 
 PROCEDURE = _cue(
     rf"""(?:in order )?to (?!(?:be|fix|do|see|verify|confirm|check|try|answer|clarify|sum\w+
-        | reproduce|start with|continue|finish|apply|\w+ (?:it|this|that|them|the (?:change|fix)))\b)
+        | reproduce|start with|continue|finish|apply
+        | \w+ (?:it|this|that|them|the change|the fix))\b)
         (?=[^,:]{{3,80}}(?:(?:,(?: just)?|,? you(?: need to| have to| can| must)?) {_COMMAND}\s
         | :| run `))
     | (?:here's|here is|this is) how (?:to|we|you) |how to (?=[^:?]+:)

@@ -10,7 +10,8 @@ def wording(pattern: str) -> re.Pattern[str]:
 
 ACTIVITY = r"""(?:check|look|read|re-?read|search|grep|find|locate|see|view|inspect|examine|explore
     | investigate|verify|confirm|list|open|try|test|re-?run|run|start|begin|take|have a|wait|ask
-    | think|review|dig|debug|compare|fetch|call it|give|get(?! rid)|proceed|continue|understand|know|learn
+    | think|review|dig|debug|compare|fetch|call it|give|get(?! rid)|proceed|continue|understand
+    | know|learn
     | go (?:ahead|home|to|over|through))"""
 """What one does on the way to a result, and never decides for long."""
 
@@ -24,16 +25,19 @@ OBJECTION = wording(
 )
 SETTING = wording(
     r"""(?:after|before|when|for|in|on|given|since|because|as|from|starting|to|yesterday|last|this
-    | going forward|[a-z]+ed (?:to|with))\b[^,?]{0,90}?(?:, (?=always|never)|,? (?=(?:we|i|let'?s|the team)\b))"""
+    | going forward|[a-z]+ed (?:to|with))\b[^,?]{0,90}?(?:, (?=always|never)|,? (?=(?:we|i
+    | let'?s|the team)\b))"""
 )
 """An opening phrase that a cue may follow: "For the cache, let's go with..."."""
-JOINT = wording(r"""(?:[,;] (?:so|and|but)|;| but(?= we)| [—–-](?= [wil])) (?=(?:we|i|let'?s|always|never)\b)
+JOINT = wording(r"""(?:[,;] (?:so|and|but)|;| but(?= we)| [—–-](?= [wil])) (?=(?:we|i|let'?s
+    | always|never)\b)
     | (?<=\w) and (?=(?:we )?(?:decided|agreed|settled on)\b)""")
 
 HEDGE = wording(
     r"""\b(?:maybe|perhaps|probably|possibly|might|could(?!n't| not)|would(?! rather| prefer| like)
     | whether|suppose|supposing|imagine|assuming|hypothetically|either|not sure|may have|used to
-    | i (?:think|guess|wonder)|for example|for instance|tentatively|just kidding|lol|huh|pretend)\b"""
+    | i (?:think|guess|wonder)|for example|for instance|tentatively|just kidding|lol|huh
+    | pretend)\b"""
 )
 CONDITION = wording(r"\b(?:if|unless|in case|depending)\b")
 QUESTION = wording(
@@ -65,7 +69,8 @@ POINTS_ELSEWHERE = wording(
     | (?:this|that|these|those)(?=\W*$|[,;]| (?:is|was|are|will|one|way|approach|for|then|instead))
     | (?:the )?(?:first|second|third|last|former|latter|other|same)
         (?: one| option| approach| version| idea|\W*$)|the (?:wrong|flow)|nothing
-    | (?:option|approach|plan|number) #?\w\b|[a-d1-9]\W*$|yours?|what you|how you|you(?! (?:to|always|never)))\b"""
+    | (?:option|approach|plan|number) #?\w\b|[a-d1-9]\W*$|yours?|what you|how you|you(?! (?:to
+    | always|never)))\b"""
 )
 ABOUT_THE_TALK = wording(
     rf"""(?:i|you|to|when|how|time|do|don|be|make|the (?:output|result|diff|list|answer) (?:is|was)

@@ -130,7 +130,7 @@ class Observer:
 
 
 def _harvest(background: Background, events: list[Event], issues: dict[UUID, str]) -> _Harvest:
-    harvest, stored = _Harvest(), Known(background.stored)
+    harvest, stored = _Harvest(), Known(text for _, text in background.stored)
     for message in background.read(events):
         key, reports = message.event.key, closings(message.blocks)
         if text := turn_text(message.blocks, message.speaker):
@@ -142,8 +142,11 @@ def _harvest(background: Background, events: list[Event], issues: dict[UUID, str
             for each in harvest.inferred
             if not (each.memory.tags == [OPEN_ISSUE] and closes(reports, each.memory.content))
         ]
-        for finding in message.findings():
-            if stored.has(finding.statement):
+        findings, known = message.findings(), stored
+        if findings and message.speaker == "user":  # who may go back to an earlier choice
+            known = Known(text for at, text in background.stored if at > message.event.at)
+        for finding in findings:
+            if known.has(finding.statement):
                 continue
             stored.add(finding.statement)
             memory = inferred_memory(message, finding, BY_RULES)

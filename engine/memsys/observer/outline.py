@@ -67,8 +67,11 @@ def outline(messages: list[Message], events: list[Event]) -> Outline:
             result.asked.setdefault(_cut(request), key)
         for finding in findings:
             entries = {"decision": result.decided, "issue": result.left_open}.get(finding.category)
-            if entries is not None and not said.has(finding.statement):
+            if entries is not None and (
+                message.speaker == "user" or not said.has(finding.statement)
+            ):
                 said.add(finding.statement)
+                entries.pop(_cut(finding.statement), None)  # the last word goes last
                 entries[_cut(finding.statement)] = key
     for event in events:
         if event.kind == "commit" and event.text:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from memsys.observer import markers
 from memsys.observer.chat_model import ChatError
-from memsys.observer.chatter import is_narration, is_small_talk, topics
+from memsys.observer.chatter import is_narration, is_request, is_small_talk, topics
 from memsys.observer.echoes import NEGATION, denied, terms
 from memsys.observer.extraction import LONGEST_SENTENCE, Finding, extract, is_asserted, plain
 from memsys.observer.layout import Sentence, Speaker, sentences
@@ -102,8 +102,13 @@ class Question:
             # Against the whole sentence, since a part may leave out its "not".
             finding = Finding(item.kind, " ".join(item.statement.split()), each.text)
             speaker = each.message.speaker
-            may_say = item.speaker == speaker and (speaker == "user" or item.kind != "preference")
-            if may_say and _is_faithful(finding) and each.message.stands_by(finding):
+            fits = speaker == "user" if item.kind == "preference" else not is_request(each.text)
+            if (
+                item.speaker == speaker
+                and fits
+                and _is_faithful(finding)
+                and each.message.stands_by(finding)
+            ):
                 found.setdefault(each.text, (each.message, finding))
         return list(found.values())
 

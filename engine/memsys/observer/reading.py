@@ -48,8 +48,8 @@ class Message:
 class Background:
     shown: list[str]
     forgotten: list[tuple[datetime, str]]
-    stored: list[str]
-    """Since the messages began, by anyone."""
+    stored: list[tuple[datetime, str]]
+    """Since the session began, by anyone."""
     events: list[Event]
     """The prompts and tool calls around the messages."""
 
@@ -103,7 +103,7 @@ class Backgrounds:
             *scope,
         )
         stored = await self._database.fetch(
-            f"""SELECT left(content, 2000) FROM memories
+            f"""SELECT occurred_at, left(content, 2000) FROM memories
             WHERE {_OF_PROJECT} AND kind <> 'conversation' AND forgotten_at IS NULL
                 AND valid_to IS NULL AND occurred_at >= greatest($3, (
                     SELECT started_at FROM sessions
@@ -121,7 +121,7 @@ class Backgrounds:
             # A memory that was made of these very messages is not their source.
             shown=[m.content for m in shown if not _is_made_of(m, session_id, messages)],
             forgotten=[(at, text) for at, text in forgotten],
-            stored=[text for (text,) in stored],
+            stored=[(at, text) for at, text in stored],
             events=list({event.key: event for event in before + after}.values()),
         )
 

@@ -17,7 +17,7 @@ LONGEST_SOURCE = 20_000
 _OWN_WRITING = re.compile(
     r"(?:Multi|Notebook)?Edit|Write|TodoWrite|.*memory_(?:store|create|update)"
 )
-_FROM_OUTSIDE = re.compile(r"Web(?:Fetch|Search)|mcp__(?!.*__(?:memory|graph)_).*")
+_FROM_OUTSIDE = re.compile(r"Web(?:Fetch|Search)|Agent|Task|mcp__(?!.*__(?:memory|graph)_).*")
 _DOWNLOAD = re.compile(r"\b(?:curl|wget)\b.*https?://(?!localhost|127\.)|\bgh (?:issue|pr) view")
 _DOCUMENT = re.compile(r"\.(?:md|mdx|txt|rst|adoc|html?|pdf|eml)$", re.IGNORECASE)
 _OWN_ACT = re.compile(r"\bI(?:['’](?:ve|ll|m))? ")
@@ -41,7 +41,7 @@ class Sources:
             is_alike = finding.category != "issue" or _OPEN_WORK.search(passage)
             if is_alike and len(said & read) >= max(SHARE_RELAYED * len(said), 1):
                 return True
-        # The log has at most an excerpt of a page, so words alone cannot rule it out.
+        # The log has at most an excerpt of a page or a report, so words alone cannot rule it out.
         if not any(_is_a_text(c) for c in self._calls if not self._since or c.at >= self._since):
             return False
         is_the_users = values(claim) and values(claim) <= terms(self._typed_and_pasted[0])
@@ -49,9 +49,7 @@ class Sources:
 
     @cached_property
     def _typed_and_pasted(self) -> tuple[str, str]:
-        if not (words := spoken(self._prompt)):  # such as a subagent's report
-            return "", self._prompt
-        found = blocks(words, "user")
+        found = blocks(spoken(self._prompt), "user")
         typed = "\n".join(block.text for block in found if block.form == "prose")
         return typed, "\n".join(block.text for block in found if block.form != "prose")
 

@@ -157,7 +157,7 @@ class SecondReading:
         # Again, since the user may have stored or forgotten something while the model worked.
         background = await self._backgrounds.of(context, session_id, events)
         known = await asyncio.to_thread(
-            Known, [*background.stored, *(text for _, text in background.forgotten)]
+            Known, [text for _, text in background.stored + background.forgotten]
         )
         memories = []
         for message, finding in found:

@@ -65,6 +65,13 @@ async def test_a_decision_that_the_assistant_confirms_is_one_memory(talk):
     assert [memory.source for memory in await talk.inferred()] == ["conversation:user"]
 
 
+async def test_a_return_to_an_earlier_choice_is_the_latest_word(talk):
+    await talk.exchange("Let's go with RabbitMQ for the queue.")
+    await talk.exchange("Switching to Kafka for the queue.")
+    await talk.exchange("We decided on RabbitMQ for the queue.")
+    assert (await talk.inferred())[-1].content == "We decided on RabbitMQ for the queue."
+
+
 async def test_what_the_assistant_stored_itself_is_not_inferred_again(talk, engine, context):
     await talk.log("prompt", QUESTION)
     await store(engine, context, "The order queue is RabbitMQ, which has delayed retries")
@@ -106,6 +113,7 @@ async def test_a_shown_memory_is_not_captured_again_but_a_changed_value_is(talk,
         {"name": "Bash", "text": "cat NOTES", "output": "order queue: RabbitMQ (final)"},
         {"name": "WebFetch", "text": "https://example.com", "output": "Only the page's opening"},
         {"name": "mcp__wiki__get_page", "output": "Only the page's opening"},
+        {"name": "Agent", "text": "Research brokers"},
         {"name": "Read", "files": ["vendor/README.md"]},
     ],
 )

@@ -71,6 +71,11 @@ def test_an_item_needs_the_right_speaker_and_their_own_words():
     assert accepted(CLAIM, speaker="assistant", kind="decision", output=CLAIM) == []
 
 
+def test_a_request_is_no_decision():
+    (question,) = asked(request := "Rename getUser to fetchUser.")
+    assert question.check(answer(request, kind="decision")) == []
+
+
 @pytest.mark.parametrize(
     "text", ["", "Sure!", '{"items": [{"quote"', "[]", answer(CLAIM, kind="x"), answer("We use Go")]
 )

@@ -40,6 +40,5 @@ async def test_a_real_model_reads_a_session(ollama, new_database, context):
 
         await eventually(is_read, 400)
         assert '"/api/chat"' in (ollama.folder / "log").read_text()
-        print(await talk.inferred())
         for memory in await talk.inferred():
             assert memory.metadata == {"speaker": "user", "quote": FACT, "extractor": "smollm2"}
