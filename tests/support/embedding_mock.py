@@ -1,10 +1,9 @@
 """Every provider's embedding route, with switchable faults. The slow suite uses a real Ollama."""
 
-import json
-import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+from tests.support.json_mock import JsonMock
 
 MEANINGS = {"automobile": "car", "physician": "doctor"}
 
@@ -17,10 +16,11 @@ class Request(NamedTuple):
     texts: list
 
 
-class EmbeddingMock:
+class EmbeddingMock(JsonMock):
     """Its vectors are bags of words, in which a few synonyms agree. Each model has its own."""
 
     def __init__(self):
+        super().__init__()
         self.mode = "working"
         self.dimension = 64
         self.edition = 1
@@ -31,30 +31,13 @@ class EmbeddingMock:
         self.allowance = None
         """A semaphore with a permit for each batch of several texts."""
         self.requests = []
-        self._closing = threading.Event()
-        mock = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status, reply = mock._answer(_read(self.path, self.headers, body))
-                if not mock._closing.is_set():
-                    self.send_response(status)
-                    self.end_headers()
-                    self.wfile.write(json.dumps(reply).encode())
-
-            def log_message(self, *arguments):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self._server.handle_error = lambda *_: None  # a client that gave up
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     @property
     def inputs(self):
         return [text for request in self.requests for text in request.texts]
 
-    def _answer(self, request):
+    def answer(self, path, headers, body):
+        request = _read(path, headers, body)
         self.requests.append(request)
         texts = request.texts
         if self.mode == "hung":
@@ -89,15 +72,6 @@ class EmbeddingMock:
             vector[zlib.crc32(MEANINGS.get(word, word).encode()) % self.dimension] += 1
         turn = zlib.crc32(f"{model} {self.edition}".encode()) % self.dimension
         return vector[turn:] + vector[:turn]
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
 
 def _read(path, headers, body):

@@ -4,5 +4,5 @@ from tests.engine.observer.talk import Talk
 
 
 @pytest.fixture
-def talk(engine, context):
-    return Talk(engine, context)
+def talk(engine, context, clock):
+    return Talk(engine, context, clock)

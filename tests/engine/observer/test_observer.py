@@ -1,5 +1,5 @@
 import asyncio
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -47,7 +47,7 @@ async def test_an_exchange_read_many_times_and_at_once_is_stored_once(talk, engi
 
 
 async def test_a_long_conversation_keeps_its_order(talk, engine):
-    at = datetime.now(UTC)
+    at = talk.clock()
     said = [f"Berth {number} is dredged" for number in range(60)]
     for text in said:
         await talk.log("prompt", text, at)
@@ -96,7 +96,7 @@ async def test_a_shown_memory_is_not_captured_again_but_a_changed_value_is(talk,
         engine,
         context,
         "Decision: the staging database listens on port 5433",
-        occurred_at=datetime.now(UTC) - timedelta(days=3),
+        occurred_at=talk.clock() - timedelta(days=3),
     )
     await talk.log("recall", memory_ids=[shown.id])
     await talk.exchange("ok", "We decided that the staging database runs on port 5433.")
@@ -161,7 +161,7 @@ async def test_forgotten_text_does_not_come_back(talk, engine, purge):
 
 
 async def test_words_that_arrive_after_they_were_forgotten_stay_out(talk, engine, context):
-    spooled_at = datetime.now(UTC)
+    spooled_at = talk.clock()
     await talk.forget([await store(engine, context, DECISION)])
     await talk.log("prompt", f"{DECISION} The importer skips blank rows.", spooled_at)
     await talk.stop()

@@ -179,13 +179,13 @@ async def test_a_failing_model_is_reported_and_loses_nothing(talk, replica, mode
 
 
 async def test_a_configured_engine_reads_by_itself_and_shows_the_model_in_its_status(
-    database_url, plain, model, context
+    database_url, plain, model, context, clock_of_its_own
 ):
     assert "chat-model" not in (await plain.health.status()).components
     environment = {"MEMSYS_CHAT_MODEL": "tiny", "MEMSYS_OLLAMA_URL": model.url}
     settings = Settings.from_environment(environment)
-    async with Engine(Database(database_url), None, settings=settings) as engine:
-        talk = Talk(engine, context)
+    async with Engine(Database(database_url), None, "", clock_of_its_own, settings) as engine:
+        talk = Talk(engine, context, clock_of_its_own)
         await talk.exchange(FACT)
         await talk.end()
         assert await eventually(lambda: labelled(talk)) == {BRIEFLY: "tiny"}
