@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
 from memsys.assets import asset
-from memsys_hooks import spool
+from memsys_hooks import sender, spool
 from tests.support.ports import reserve_port
 from tests.support.server import wait_until
 
@@ -176,7 +176,8 @@ class Machine:
             return spool.state()
 
     def drain(self):
-        wait_until(lambda: not self.spool()["waiting"], what="the spool to empty")
+        with patch.dict("os.environ", self.environment, clear=True):
+            wait_until(lambda: sender.flush(60), what="the spool to empty")
 
     def stored(self):
         """Everything in the home, as one text."""

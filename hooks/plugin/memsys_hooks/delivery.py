@@ -44,9 +44,10 @@ def _load(name: str) -> Json | None:
         entry: Json = parse_json(read_text(spool.path(name)))
         if entry["event"]["id"] and entry["event"]["hook"]["hook_event_name"]:
             return entry
-    except (ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError):
         pass  # cut short by a power failure
     spool.drop(name)
+    remove(spool.path(name))  # raises if it cannot go, where the sender would spin on it
     return None
 
 

@@ -17,7 +17,7 @@ from memsys_hooks.scrubbing import scrub
 from memsys_hooks.transport import post
 
 FAULT_SECONDS = 25
-SLOW_FAILURE_SECONDS = 0.5
+SLOW_SHARE = 0.4  # of the time allowed
 
 
 class Fault(Exception):
@@ -31,35 +31,28 @@ class Link:
 
     def send(self, events: list[Json], deadline: float) -> list[Json]:
         """A result for each event, in their order."""
-        started = time.monotonic()
+        began, slow = time.time(), (deadline - time.monotonic()) * SLOW_SHARE
         try:
             results = self._send(events, deadline)
         except Fault:
             # A port that refuses costs nothing to try again, so only a slow failure bars the way.
-            now = time.monotonic()
-            self.note("hung" if now >= min(deadline, started + SLOW_FAILURE_SECONDS) else "failed")
+            self.note("hung" if time.time() - began >= slow else "failed", began)
             raise
         self.note("")
         return results
 
     def last_fault(self) -> str:
         """`hung`, `failed`, `behind` (the spool is slow to drain), or empty if none is recent."""
-        try:
-            is_recent = abs(time.time() - os.path.getmtime(self._file)) < FAULT_SECONDS
-            return read_text(self._file) if is_recent else ""
-        except OSError:
-            return ""
+        return self._noted()[0]
 
-    def noted_at(self) -> int:
-        try:
-            return os.stat(self._file).st_mtime_ns
-        except OSError:
-            return 0
+    def has_failed_since(self, moment: float) -> bool:
+        """A try that began earlier says nothing of a server that has just come back."""
+        return self._noted()[1] >= moment
 
-    def note(self, fault: str) -> None:
+    def note(self, fault: str, began: float = 0) -> None:
         try:
             if fault:
-                write_file(self._file, fault.encode())
+                write_file(self._file, f"{fault} {began}".encode())
             else:
                 remove(self._file)
         except OSError:
@@ -67,6 +60,15 @@ class Link:
 
     def describe(self, fault: Fault) -> str:
         return str(scrub(f"the server at {self.server.url} {fault}", 1000))
+
+    def _noted(self) -> tuple[str, float]:
+        try:
+            if abs(time.time() - os.path.getmtime(self._file)) < FAULT_SECONDS:
+                fault, began = read_text(self._file).split()
+                return fault, float(began)
+        except (OSError, ValueError):
+            pass
+        return "", 0
 
     def _send(self, events: list[Json], deadline: float) -> list[Json]:
         status, reply = self._post(events, deadline)

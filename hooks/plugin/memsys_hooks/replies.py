@@ -39,7 +39,7 @@ def cached_brief(project: str | None, settings: Json) -> Json:
         return {}
     if not brief or not settings.get("switches", {}).get("brief", True):
         return {}
-    note = f"The memsys server is away. This brief was saved {_span(age)} ago, and may be outdated."
+    note = f"memsys gave no fresh brief. This one was saved {_span(age)} ago, and may be outdated."
     return output({"hook_event_name": "SessionStart"}, {"context": f"{note}\n{brief}"})
 
 

@@ -1,6 +1,7 @@
 """The process that empties the spool, and how hooks wake it and wait for it."""
 
 import os
+import select
 import sys
 import time
 
@@ -25,13 +26,13 @@ def flush(seconds: float) -> bool:
 
 def wait(link: Link, seconds: float) -> bool:
     """Until what is in the spool now has left it."""
-    deadline, noted = time.monotonic() + seconds, link.noted_at()
+    deadline, began = time.monotonic() + seconds, time.time()
     if not (names := spool.waiting(link.server)):
         return True
     if not wake():
         return False
     while os.path.exists(spool.path(names[-1])):
-        if link.noted_at() not in (0, noted):
+        if link.has_failed_since(began):
             return False
         if time.monotonic() >= deadline:
             if link.last_fault() != "hung":
@@ -74,8 +75,6 @@ def main() -> None:
 
 
 def _send_until_empty() -> bool:
-    import select
-
     from memsys_hooks.delivery import deliver_some
 
     bell = _listen()
