@@ -7,6 +7,7 @@ import sys
 import threading
 import uuid
 from contextlib import suppress
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
@@ -165,7 +166,7 @@ class Machine:
     def line(self, content, role="user", **fields):
         message = {"role": role, "content": content}
         line = {"type": role, "uuid": str(uuid.uuid4()), "cwd": str(self.cwd), "message": message}
-        return json.dumps(line | {"timestamp": "2026-08-01T10:00:00Z"} | fields) + "\n"
+        return json.dumps(line | {"timestamp": datetime.now(UTC).isoformat()} | fields) + "\n"
 
     def write(self, *lines):
         with self.transcript.open("a") as file:

@@ -28,9 +28,9 @@ def test_no_file_is_sent_back_as_a_response(tool):
 
 
 def test_of_an_edit_go_its_path_and_an_excerpt():
-    path = "/deep" * 100
+    path = "/deep" * 200
     given_ = sent("Write", {"file_path": path, "content": "line\n" * 100_000}, {})["tool_input"]
-    assert given_["file_path"] == path and 200 < len(given_["content"]) <= 300
+    assert given_["file_path"] == path and 500 < len(given_["content"]) <= 600
 
 
 def test_of_a_command_go_the_head_and_tail_of_its_output():
@@ -52,6 +52,14 @@ def test_of_our_own_tools_go_only_the_ids(form):
     reply = {"trace_id": "t", "results": [{"id": "m", "content": "restricted", "tags": ["x"]}]}
     hook = sent("mcp__plugin_memsys_memory__memory_recall", {}, form(reply))
     assert hook["tool_response"] == {"trace_id": "t", "results": [{"id": "m"}]}
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [("PostCompact", "compact_summary"), ("SubagentStop", "last_assistant_message")],
+)
+def test_summaries_and_reports_are_not_sent(name, field):
+    assert field not in events.build({"hook_event_name": name, field: "quoted"}, {}, "")["hook"]
 
 
 def test_injected_text_is_not_sent_back():

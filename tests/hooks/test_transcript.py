@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from memsys_hooks.exclusions import Exclusions
 from memsys_hooks.transcript import LONGEST_LINE, MOST_TURNS, Transcript
 
+NOON = "2026-08-01T12:00:00Z"
+
 
 @pytest.fixture
 def read(machine, monkeypatch):
@@ -29,7 +31,7 @@ def text(words):
 def test_only_what_was_said_is_sent(machine, recorder):
     line = machine.line
     machine.write(
-        line("Use port 80. <system-reminder>be nice</system-reminder>", uuid="u1"),
+        line("Use port 80. <system-reminder>be nice</system-reminder>", uuid="u1", timestamp=NOON),
         line([{"type": "thinking", "thinking": "hm"}, text("Agreed."), 7], "assistant"),
         line([{"type": "tool_use", "name": "Bash", "input": {"text": "ls"}}], "assistant"),
         line([{"type": "tool_result", "content": "output"}, text("Tool loaded.")]),
@@ -52,7 +54,7 @@ def test_only_what_was_said_is_sent(machine, recorder):
         "And TLS.",
         "What is a <system-reminder>? API_KEY=[REDACTED:credential]",
     ]
-    first = {"id": "u1", "role": "user", "text": "Use port 80.", "at": 1785578400.0}
+    first = {"id": "u1", "role": "user", "text": "Use port 80.", "at": 1785585600.0}
     assert recorder.events[0]["turns"][0] == first
 
 

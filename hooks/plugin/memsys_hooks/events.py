@@ -9,17 +9,19 @@ from memsys_hooks.project import locate
 from memsys_hooks.scrubbing import scrub, without_blocks
 
 ANSWERED = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUseFailure")
-WITH_TRANSCRIPT = ("Stop", "PreCompact", "SessionEnd")
+WITH_TRANSCRIPT = ("Stop", "StopFailure", "PreCompact", "SessionEnd")
 KNOWN = (*ANSWERED, *WITH_TRANSCRIPT, "PostToolUse", "PostCompact", "SubagentStop", "Notification")
 
 # The most characters that are sent of a string.
 WORDS = 32_000
 TOOL_TEXT = 4_000
 OUTSIDE_TEXT = 2_000  # lets the server tell when the model only repeats a web page
-EXCERPT = 300
+EXCERPT = 600
 TOOL_DATA = 200_000  # of all its strings together
 
-_WORDS = ("prompt", "last_assistant_message", "compact_summary")
+_WORDS = (("UserPromptSubmit", "prompt"), ("Stop", "last_assistant_message"))
+# A summary or a subagent's report may quote any file.
+_UNSENT = ("transcript_path", "compact_summary", "last_assistant_message")
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _PATHS = ("file_path", "notebook_path")
 
@@ -69,13 +71,13 @@ def transcript_event(later: Json, turns: list[Json]) -> Json:
 def _reduced(hook: Json) -> Json:
     tool, sent = str(hook.get("tool_name")), Json()
     for name, value in hook.items():
-        if name in _WORDS and isinstance(value, str):
+        if (hook["hook_event_name"], name) in _WORDS and isinstance(value, str):
             sent[name] = scrub(without_blocks(value, ("system-reminder", "memsys-memory")), WORDS)
         elif name == "tool_input":
             sent[name] = _bounded(_tool_input(tool, value))
         elif name == "tool_response":
             sent[name] = _bounded(_tool_response(tool, value))
-        elif not name.endswith("transcript_path"):
+        elif not name.endswith(_UNSENT):
             sent[name] = scrub(value, TOOL_TEXT)
     return sent
 

@@ -23,6 +23,7 @@ _WORTH = {
     "PostCompact": 2,
     "UserPromptSubmit": 3,
     "Stop": 3,
+    "StopFailure": 3,
     "SessionEnd": 3,
     "Transcript": 3,
 }
