@@ -13,7 +13,8 @@ import click
 from memsys import logs
 from memsys.errors import SetupError
 from memsys.home import Home
-from memsys_cli.client import DEFAULT_URL, json_option, print_json, server_url
+from memsys_cli.client import json_option, print_json, server_url
+from memsys_hooks.home import DEFAULT_URL
 
 if TYPE_CHECKING:
     from memsys.backup.outcome import Outcome
@@ -55,7 +56,7 @@ def backup(place: str, label: str, keep: int | None, **shared: Any) -> None:
         if site.home and server_url(site.home) != (
             site.home.read(site.home.url_file) or DEFAULT_URL
         ):
-            log.warning("MEMSYS_URL names another server, which is not what is backed up")
+            log.warning("MEMSYS_URL or memsys connect names another server, which is not backed up")
         return create(site, place, label, keep)
 
     _run(work, **shared)

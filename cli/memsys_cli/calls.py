@@ -29,7 +29,7 @@ _project = click.option("--project", help="Default: MEMSYS_PROJECT, else from th
 @json_option
 def store(text: str, as_json: bool, **options: Any) -> None:
     """Store TEXT as a memory. With -, read it from standard input."""
-    reply = call_tool("memory_store", {"content": _text(text), **options})
+    reply = call_tool("memory_store", {"content": text_of(text), **options})
     if as_json:
         return print_json(reply)
     click.echo(f"{reply['status']} {reply['id']}")
@@ -50,7 +50,7 @@ def store(text: str, as_json: bool, **options: Any) -> None:
 @json_option
 def recall(query: str, as_json: bool, **options: Any) -> None:
     """Find the memories that best match QUERY."""
-    reply = call_tool("memory_recall", {"query": _text(query), **options})
+    reply = call_tool("memory_recall", {"query": text_of(query), **options})
     if as_json:
         return print_json(reply)
     for hit in reply["results"]:
@@ -77,7 +77,7 @@ def recall(query: str, as_json: bool, **options: Any) -> None:
 def call(tool: str, arguments: str, project: str | None) -> None:
     """Call any tool with a JSON object of arguments. With -, read it from standard input."""
     try:
-        values = json.loads(_text(arguments))
+        values = json.loads(text_of(arguments))
     except (ValueError, RecursionError) as error:
         raise InvalidArgument(f"JSON: {error}. Give an object in single quotes.") from None
     if project and isinstance(values, dict):
@@ -102,7 +102,7 @@ def status(as_json: bool) -> None:
         click.echo(f"Building {name}: {progress['done']} of {progress['total']} memories")
 
 
-def _text(argument: str) -> str:
+def text_of(argument: str) -> str:
     """The argument, or for `-` standard input as editors and shells really write it."""
     if argument != "-":
         return argument

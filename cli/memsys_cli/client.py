@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,13 +15,14 @@ from memsys.errors import MemsysError, SetupError, Unavailable
 from memsys.home import Home
 from memsys.text.secrets import redact
 from memsys_cli.project import current_project
+from memsys_hooks import home as local
+from memsys_hooks.processes import revive
 
 if TYPE_CHECKING:
     import ssl
 
     import httpx
 
-DEFAULT_URL = "http://127.0.0.1:8091"
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 300
 
@@ -47,8 +49,23 @@ def request(method: str, path: str, body: Any = None, headers: dict[str, str] | 
     try:
         response = send(url, method, path, body, bearer | (headers or {}), REPLY_SECONDS)
     except Unavailable as error:
+        with as_the_hooks_see(home):
+            revive(server := local.server())
         advice = "Start the server with memsys serve, or set MEMSYS_URL."
+        if server.revive:
+            advice = "The port-forward may be starting. Try again, or run memsys doctor."
         raise Unavailable(f"{error} {advice}") from None
+    return reply_of(url, response)
+
+
+def is_alive(url: str, seconds: float) -> bool:
+    try:
+        return bool(send(url, "GET", "/healthz", None, {}, seconds).json() == {"alive": True})
+    except (Unavailable, ValueError):
+        return False
+
+
+def reply_of(url: str, response: "httpx.Response") -> Any:
     try:
         reply = response.json()
         if response.is_success:
@@ -94,17 +111,38 @@ def print_json(reply: Any) -> None:
 
 
 def server_url(home: Home) -> str:
-    url = os.environ.get("MEMSYS_URL", "").strip() or home.read(home.url_file) or DEFAULT_URL
-    return url.rstrip("/").removesuffix("/mcp")
+    with as_the_hooks_see(home):
+        return local.server().url
 
 
 def server_token(home: Home) -> str:
-    token = os.environ.get("MEMSYS_TOKEN", "").strip() or home.read(home.token_file)
+    """For the home's own server it is the admin's, even when Claude Code has a lesser one."""
+    with as_the_hooks_see(home):
+        server = local.server()
+    admin = home.read(home.token_file) if server.name == local.LAPTOP else ""
+    token = os.environ.get("MEMSYS_TOKEN", "").strip() or admin or server.token
     if not token:
         raise SetupError(
-            f"there is no token in MEMSYS_TOKEN or {home.token_file}. "
-            "Start the server with memsys serve, or set MEMSYS_HOME to its home."
+            f"there is no token in MEMSYS_TOKEN or {home.token_file}. Start the server with "
+            "memsys serve, set MEMSYS_HOME to its home, or run memsys connect."
         )
     if not (token.isascii() and token.isprintable()):
         raise SetupError("the token is not one line of ASCII text. Check MEMSYS_TOKEN.")
     return token
+
+
+@contextmanager
+def as_the_hooks_see(home: Home) -> Iterator[None]:
+    """For calls of `memsys_hooks`, which takes its home from the environment."""
+    before, is_other = os.environ.get("MEMSYS_HOME"), home != Home.at()
+    if is_other:
+        os.environ["MEMSYS_HOME"] = str(home.folder)
+    try:
+        yield
+    except local.BadSettings as error:
+        raise SetupError(str(error)) from None
+    finally:
+        if is_other and before is None:
+            del os.environ["MEMSYS_HOME"]
+        elif is_other and before is not None:
+            os.environ["MEMSYS_HOME"] = before

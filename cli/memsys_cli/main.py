@@ -6,7 +6,7 @@ import click
 
 from memsys.errors import MemsysError
 from memsys.version import VERSION
-from memsys_cli import backups, bridge, calls, doctor, install, reindex, serve, tokens
+from memsys_cli import backups, calls, connect, doctor, hooks, install, reindex, serve, tokens
 
 
 class _Commands(click.Group):
@@ -35,5 +35,12 @@ def operator(namespace: str | None, liveness_port: int | None, metrics_port: int
 
 
 _OTHERS = (serve.serve, serve.model, tokens.token, install.install, reindex.reindex)
-for command in (*_OTHERS, bridge.mcp, *calls.COMMANDS, *backups.COMMANDS, *doctor.COMMANDS):
+for command in (
+    *_OTHERS,
+    hooks.hooks,
+    *connect.COMMANDS,
+    *calls.COMMANDS,
+    *backups.COMMANDS,
+    *doctor.COMMANDS,
+):
     main.add_command(command)

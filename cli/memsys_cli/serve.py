@@ -3,6 +3,7 @@
 import logging
 import os
 import shlex
+import shutil
 import signal
 import sys
 from contextlib import ExitStack
@@ -68,7 +69,7 @@ def serve(home: Path | None, host: str, port: int) -> None:
         if postgres:
             _download_model_first(settings)
             stack.enter_context(postgres)
-        announce = partial(_announce, url, token_file)
+        announce = partial(_announce, url, folder, token_file)
         uvloop.run(serving.serve(engine, listener, not is_embedded, announce))
 
 
@@ -116,14 +117,19 @@ def _url(host: str, port: int) -> str:
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
-def _announce(url: str, token_file: Path | None) -> None:
+def _announce(url: str, home: Home, token_file: Path | None) -> None:
     """The line names where the token is, so that no log ever holds it."""
     if logs.is_json():
         log.info("memsys is serving at %s", url)
         return
-    token = f"$(cat {shlex.quote(str(token_file))})" if token_file else "$MEMSYS_ADMIN_TOKEN"
+    command = [
+        "memsys" if shutil.which("memsys") else str(Path(sys.executable).with_name("memsys"))
+    ]
+    command += ["connect"]
+    if home.folder != Path.home() / ".memsys":
+        command += ["--home", str(home.folder)]
+    rest = "" if token_file else f' --url {url} --token "$MEMSYS_ADMIN_TOKEN"'
     click.echo(
-        f"memsys is serving at {url}\nTo add it to Claude Code on this machine:\n\n"
-        f"  claude mcp add --scope user --transport http memsys {url}/mcp "
-        f'--header "Authorization: Bearer {token}"'
+        f"memsys is serving at {url}\nTo connect Claude Code on this machine:\n\n"
+        f"  {shlex.join(command)}{rest}"
     )

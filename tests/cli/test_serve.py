@@ -1,5 +1,7 @@
 """`memsys serve` on a laptop: its home, its Postgres, and how it stops."""
 
+import shlex
+import shutil
 import stat
 import subprocess
 
@@ -32,9 +34,8 @@ async def test_the_main_job_and_a_private_home(tmp_path):
     assert stat.S_IMODE(server.home.stat().st_mode) == 0o700
     assert server.token not in server.output()
     line = server.output().splitlines()[-1]
-    echoed = subprocess.run(["sh", "-c", f"echo {line}"], capture_output=True, text=True).stdout
-    assert echoed.startswith("claude mcp add ")
-    assert echoed.endswith(f"{server.url}/mcp --header Authorization: Bearer {server.token}\n")
+    program, *arguments = shlex.split(line)
+    assert shutil.which(program) and arguments == ["connect", "--home", str(server.home)]
 
 
 def test_a_taken_home_or_port_is_refused_and_the_first_server_lives_on(tmp_path):

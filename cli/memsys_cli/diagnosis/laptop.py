@@ -12,6 +12,7 @@ from memsys.errors import SetupError
 from memsys.home import Home
 from memsys.settings import Settings
 from memsys_cli import client
+from memsys_cli.diagnosis.claude_code import forward_hops
 from memsys_cli.diagnosis.hops import Finding, Hop
 from memsys_cli.diagnosis.site import REPLY_SECONDS, Goals, Remedies, Reply
 
@@ -19,16 +20,17 @@ MIN_FREE_BYTES = 500_000_000
 
 
 class Laptop:
-    server_needs: tuple[str, ...] = ()
     goals = Goals()
 
     def __init__(self, home: Home) -> None:
         self._home = home
+        self._forward = forward_hops(home)
+        self.server_needs = tuple(hop.name for hop in self._forward)
         option = "" if home == Home.at() else f" --home {shlex.quote(str(home.folder))}"
         self.remedies = Remedies(
             server="Start it with memsys serve, or set MEMSYS_URL to its address.",
             token="Set MEMSYS_TOKEN to the admin token, which is the file token in the server's "
-            "home.",
+            "home. If the one from memsys connect is refused, run that again.",
             log="Read what memsys serve has printed.",
             backup=f"Run memsys backup FOLDER/{option}",
             drill=f"Mend the cause and take a backup, then run memsys drill FOLDER/{option}",
@@ -40,6 +42,7 @@ class Laptop:
         return [
             Hop("settings", self._settings, "Correct or unset that variable."),
             Hop("home", self._folder, "Run memsys serve, or name its home with MEMSYS_HOME."),
+            *self._forward,
         ]
 
     @property

@@ -54,6 +54,8 @@ class Diagnosis:
         self.unwell = {n: hop["state"] for n, hop in self.hops.items() if hop["state"] != "pass"}
         assert reply["ok"] == (result.exit_code == 0) == ("fail" not in self.unwell.values())
         assert {name for name, hop in self.hops.items() if hop["remedy"]} == self.unwell.keys()
+        if self.hops.get("claude-code", {}).get("detail") == "is not connected":
+            assert self.unwell.pop("claude-code") == "warn"
 
     def says(self, name):
         return f"{self.hops[name]['detail']} {self.hops[name]['remedy']}"

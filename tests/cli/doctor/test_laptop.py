@@ -34,7 +34,9 @@ def home(system, tmp_path, monkeypatch):
 
 async def test_a_healthy_system_passes_every_hop():
     result = await run_doctor()
-    assert [line.split()[:2] for line in result.output.splitlines()] == [["pass", h] for h in HOPS]
+    *passed, unconnected, remedy = result.output.splitlines()
+    assert [line.split()[:2] for line in passed] == [["pass", hop] for hop in HOPS]
+    assert unconnected.split()[:2] == ["warn", "claude-code"] and "memsys connect" in remedy
     assert result.exit_code == 0 and "384 dimensions" in result.output
     assert "the newest is 3 h old" in result.output
     assert TOKEN not in result.output and "VPN" not in result.output
@@ -63,7 +65,7 @@ async def test_no_server(monkeypatch):
         monkeypatch.setenv("MEMSYS_URL", f"http://me:hunter22@127.0.0.1:{unheard.getsockname()[1]}")
         result = await run_doctor()
     assert result.exit_code == 1 and "hunter22" not in result.output
-    *_, server, remedy, rest = result.output.splitlines()
+    *_, server, remedy, _, _, rest = result.output.splitlines()
     assert server.split()[:4] == ["fail", "server", "no", "answer"]
     assert "Remedy: Start it with memsys serve" in remedy
     assert rest == "Not checked: token, parts, mcp, backups, scratch, recall."

@@ -1,0 +1,1 @@
+"""What `memsys connect` finds, writes and proves, and how it is undone."""
