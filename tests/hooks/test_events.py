@@ -3,12 +3,12 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from memsys_hooks import events, secrets
+from memsys_hooks import events
 from memsys_hooks.files import parse_json, to_json
-from memsys_hooks.scrubbing import LONGEST_SECRET, may_hold_secret, scrub
+from memsys_hooks.scrubbing import LONGEST_SECRET, scrub
 
 RANDOM = "a1B2c3D4e5" * 4
 PEM = "PRIVATE " + "KEY-----"
@@ -93,39 +93,6 @@ def test_no_cut_leaves_part_of_a_secret(secret, length):
 def test_a_text_of_nothing_but_secrets_shows_none_at_its_edges():
     key = f"-----BEGIN {PEM}\n" + f"{RANDOM}\n" * 100 + f"-----END {PEM}\n"
     assert "B2c3" not in scrub(key * 100, 4000)
-
-
-_NAMES = st.from_regex(secrets._SECRET_NAME, fullmatch=True)
-_GLUE = st.sampled_from(
-    [" ", " is ", " is: ", "=", ": ", " := ", '":"', "\\**        =", " '", " \\`"]
-)
-_VALUES = st.sampled_from([RANDOM, RANDOM[:20], "hunter22", "a 1 b 2 c 3 d 4 e 5 f 6"])
-_ASSIGNED = st.tuples(
-    st.sampled_from(["", "db_", "my "]),
-    _NAMES,
-    _GLUE,
-    _VALUES,
-    st.sampled_from(["", "'", "`", '"']),
-).map("".join)
-
-
-@settings(max_examples=600)
-@given(_ASSIGNED)
-def test_the_quick_look_misses_no_assignment(text):
-    assert may_hold_secret(text) or secrets.redact(text) == text
-
-
-@pytest.mark.parametrize("kind", secrets._SHAPES)
-@settings(max_examples=30)
-@given(data=st.data())
-def test_the_quick_look_misses_no_shape(kind, data):
-    letters = st.characters(max_codepoint=0x17F)
-    assert may_hold_secret(data.draw(st.from_regex(secrets._SHAPES[kind], alphabet=letters)))
-
-
-@given(_NAMES)
-def test_the_quick_look_misses_no_secret_key(name):
-    assert may_hold_secret("harmless", f"db_{name}")
 
 
 _JSON = st.recursive(

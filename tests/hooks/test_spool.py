@@ -1,4 +1,5 @@
 import json
+import os
 
 import psutil
 import pytest
@@ -132,6 +133,17 @@ def test_another_server_on_the_same_port_gets_none_of_it(machine, recorder, name
     recorder.start()
     machine.fire("Stop")
     assert recorder.names() == ["Stop"] and machine.spool()["elsewhere"] == 1
+
+
+def test_what_is_weeks_old_goes_when_a_conversation_ends(machine, recorder):
+    machine.fire("Stop", session_id="old")
+    [old] = machine.home.glob("hooks/sessions/*")
+    os.utime(old, (0, 0))
+    (machine.home / f"spool/v1/{1:020}.77.3.200.another.server.json").touch()
+    machine.fire("SessionEnd")
+    wait_until(lambda: not old.exists())
+    assert (machine.spool()["elsewhere"], machine.spool()["dropped"]) == (0, 1)
+    assert len(list(machine.home.glob("hooks/sessions/*"))) == 1
 
 
 def test_a_spool_of_the_first_format_is_delivered(machine, recorder):

@@ -49,5 +49,10 @@ async def test_installed_outside_the_checkout_from_git_and_from_a_wheel(clone, t
         await check_main_job(Server(tmp_path / source, command, cwd=tmp_path))
         bundled = "from memsys.assets import asset; print(*asset('crds').glob('*.yaml'))"
         assert "memorysystem" in run(programs / "python", "-c", bundled, cwd=tmp_path)
+        plugin = "from memsys.assets import asset; print(asset('hooks/plugin/hook.py'))"
+        script = run(programs / "python", "-c", plugin, cwd=tmp_path).strip()
+        for hook in ([programs / "memsys-hook"], [programs / "python", "-IS", script]):
+            stopped = {"MEMSYS_HOME": str(tmp_path / source)}
+            assert "the server at" in run(*hook, input='{"hook_event_name": "Ping"}', env=stopped)
         run(programs / "pip", "uninstall", "--yes", "memsys")
         assert not (programs / "memsys").exists()

@@ -84,14 +84,11 @@ def _send_transcript(entry: Json, link: Link, exclusions: Exclusions) -> None:
 def _forget_the_old() -> None:
     before = time.time() - KEPT_SECONDS
     spool.expire(before)
-    for folder in (
-        home.path("hooks", "sessions"),
-        home.path("hooks", "links"),
-        spool.path("refused"),
-    ):
+    folders = [home.path("hooks", "sessions"), home.path("hooks", "links"), spool.path("refused")]
+    for folder in [*folders, spool.path()]:  # where a hook that was killed leaves its draft
         try:
             for file in os.scandir(folder):
-                if file.stat().st_mtime < before:
+                if file.is_file() and file.stat().st_mtime < before:
                     remove(file.path)
         except OSError:
             pass
