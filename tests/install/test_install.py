@@ -52,7 +52,9 @@ async def test_installed_outside_the_checkout_from_git_and_from_a_wheel(clone, t
         plugin = "from memsys.assets import asset; print(asset('hooks/plugin/hook.py'))"
         script = run(programs / "python", "-c", plugin, cwd=tmp_path).strip()
         for hook in ([programs / "memsys-hook"], [programs / "python", "-IS", script]):
-            stopped = {"MEMSYS_HOME": str(tmp_path / source)}
-            assert "the server at" in run(*hook, input='{"hook_event_name": "Ping"}', env=stopped)
+            unconnected = {"MEMSYS_HOME": str(tmp_path / "empty")}
+            assert "needs a token" in run(
+                *hook, input='{"hook_event_name": "Ping"}', env=unconnected
+            )
         run(programs / "pip", "uninstall", "--yes", "memsys")
         assert not (programs / "memsys").exists()
