@@ -7,6 +7,8 @@ from pathlib import Path
 DATA = Path(__file__).parent / "data"
 SPLIT_SEED = 5
 HALVES = ("tuning", "report")
+EXTRA = "extra"
+"""More prompts to tune on: plain questions, and long pasted texts."""
 
 
 def _read(name):
@@ -21,6 +23,8 @@ def memories():
 
 def prompts(half):
     """Each is {group, prompt, memories}: any one of those memories is a right answer."""
+    if half == EXTRA:
+        return _read(EXTRA)
     every, chosen = _read("prompts"), []
     for group in sorted({prompt["group"] for prompt in every}):
         members = [prompt for prompt in every if prompt["group"] == group]

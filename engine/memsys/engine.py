@@ -84,7 +84,7 @@ class Engine:
         self.indexes = Indexes(database, self.models, self.vectors, self.mirrors)
         self.usage = UsageLog(database, clock)
         self.searcher = Searcher(database, self.models, self.vectors, self.usage, clock)
-        self.relevance = Relevance(self.searcher)
+        self.relevance = Relevance(database, self.models, self.vectors, clock)
         self.storer = Storer(database, self.indexer, clock)
         self.editor = Editor(database, self.indexer, clock)
         self.forgetter = Forgetter(database, self.searcher, clock)

@@ -1,7 +1,6 @@
 """Turns the winners into the reply, within the caller's budget."""
 
 from memsys.model.memory import Hit
-from memsys.model.requests import Recall
 from memsys.recall.ranking import Scored
 from memsys.storage.columns import ATTRIBUTES, excerpt
 from memsys.storage.database import Connection, Parameters
@@ -16,8 +15,9 @@ async def read_hits(
     connection: Connection,
     selection: Selection,
     winners: list[Scored],
-    request: Recall,
     max_bytes: int,
+    max_tokens: int | None = None,
+    explain: bool = False,
 ) -> dict[int, Hit]:
     """By memory key, best first. Content above `max_bytes` gives way to the matching passage."""
     bind = Parameters()
@@ -32,7 +32,7 @@ async def read_hits(
     )
     by_key, names = {row["key"]: row for row in rows}, selection.project_names
     hits: dict[int, Hit] = {}
-    budget = request.max_tokens
+    budget = max_tokens
     for winner in winners:
         if (row := by_key.get(winner.row["key"])) is None:
             continue  # forgotten a moment ago
@@ -41,7 +41,7 @@ async def read_hits(
             project=names[row["project_id"]],
             score=round(winner.score, SCORE_DIGITS),
             outdated_by=winner.outdated_by,
-            explain=winner.signals if request.explain else None,
+            explain=winner.signals if explain else None,
         )
         if budget is not None:
             if estimate_tokens(hit.content) > budget:

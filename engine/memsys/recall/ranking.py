@@ -1,6 +1,6 @@
 """Scores candidates exactly. A score is a plain sum of signals, which `explain` shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 import numpy as np
@@ -37,7 +37,7 @@ class Scored:
     row: Row
     signals: dict[str, float]
     score: float
-    keywords: NDArray[np.bool_]
+    keywords: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
     """Which of the query's keywords its own text has."""
     outdated_by: UUID | None = None
 

@@ -82,8 +82,9 @@ class Searcher:
                 await candidates.load(connection, [ChunkRef(key, 0) for key in unscored])
                 ranked = ranking()
             rivals.settle(ranked, rivalries)
+            winners = ranked[: request.limit]
             hits = await read_hits(
-                connection, selection, ranked[: request.limit], request, max_bytes
+                connection, selection, winners, max_bytes, request.max_tokens, request.explain
             )
         if request.track_use and context.caller.has("write"):
             self._usage.note(list(hits))

@@ -1,0 +1,131 @@
+"""The words that say what a text is about, and how many of them a memory shares."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from memsys.indexing.lexical import terms_of
+from memsys.recall.everyday import COMMON, FILLER
+from memsys.recall.keywords import CORRECTION_WEIGHT, MAX_KEYWORDS, POSTINGS_BUDGET
+from memsys.storage.database import Row
+from memsys.text.terms import Term, query_terms, term_key
+
+COMMON_WEIGHT = 0.4
+UNSEEN_CHUNKS = 300
+"""Rarity is reckoned as if the project had this many more, so that a small one has rare words."""
+RARE = 0.75
+# Longer texts share words by chance, so past these sizes each shared word counts for less.
+USUAL_WEIGHT, USUAL_TERMS = 5.0, 25
+MIN_IDENTIFIER_LENGTH = 5
+MIN_MISTYPED_LENGTH = 6
+
+_FILLER_KEYS = frozenset(map(term_key, FILLER))
+_REFERS_BACK = re.compile(r"\b(?:again|it|that|this|them|these|those|too|still|same)\b", re.I)
+_CAMEL_CASE = re.compile(r"\b(?=\w*[a-z][A-Z])\w+")
+_JOINED = re.compile(r"[^\W\d][._]\w")
+_LONG_WORD = re.compile(rf"[^\W\d_]{{{MIN_MISTYPED_LENGTH - 1},}}")
+
+
+class Overlap(NamedTuple):
+    weight: float
+    """About the number of rare words shared."""
+    share: float
+    """Of the subject's whole weight."""
+    has_rare_word: bool
+    has_identifier: bool
+
+
+def telling_terms(text: str) -> dict[int, Term]:
+    """By key. Empty for a follow-up such as "ok, run it again", which names no subject."""
+    names = {name.casefold() for name in _CAMEL_CASE.findall(text)}
+    terms = {
+        term_key(term.text): term._replace(is_identifier=_is_identifier(term, names))
+        for term in query_terms(text)
+        if term.text not in FILLER
+    }
+    is_vague = all(_is_common(term) for term in terms.values())
+    says_nothing = all(term.text.isascii() and len(term.text) < 2 for term in terms.values())
+    return {} if says_nothing or (is_vague and _REFERS_BACK.search(text)) else terms
+
+
+@dataclass(frozen=True)
+class Subject:
+    terms: dict[int, Term]
+    counts: dict[int, int]
+    """How many chunks hold each term that the project knows."""
+    weights: dict[int, float]
+    """Up to 1, for a rare word."""
+    total: float
+    maybe_mistyped: list[str]
+    chunks: int
+    """In the projects searched."""
+
+    @classmethod
+    def of(cls, terms: dict[int, Term], counts: dict[int, int], chunks: int) -> "Subject":
+        size = chunks + UNSEEN_CHUNKS
+        weights = {
+            key: min(max(math.log(size / (counts.get(key, 0) + 1)), 0) / math.log(size / 2), 1)
+            * (COMMON_WEIGHT if _is_common(term) else 1)
+            for key, term in terms.items()
+        }
+        unknown = [t.spelling for k, t in terms.items() if k not in counts and not _is_common(t)]
+        mistyped = [word for word in unknown if len(word) >= MIN_MISTYPED_LENGTH and word.isalpha()]
+        return cls(terms, counts, weights, sum(weights.values()), mistyped[:MAX_KEYWORDS], chunks)
+
+    @cached_property
+    def is_vague(self) -> bool:
+        return all(map(_is_common, self.terms.values()))
+
+    @cached_property
+    def foreign_share(self) -> float:
+        """The share of its weight in words that no memory has."""
+        foreign = sum(self.weights[key] for key in self.terms.keys() - self.counts.keys())
+        return foreign / (self.total + COMMON_WEIGHT)
+
+    def keywords(self) -> dict[int, float]:
+        """The rarest known terms, as many as are cheap to look up."""
+        chosen: dict[int, float] = {}
+        postings = 0
+        for key in sorted(self.counts, key=lambda key: -self.weights[key])[:MAX_KEYWORDS]:
+            if postings + self.counts[key] <= POSTINGS_BUDGET:
+                chosen[key] = self.weights[key]
+                postings += self.counts[key]
+        return chosen
+
+    def overlap(self, chunk: Row) -> Overlap:
+        own = terms_of(chunk)
+        shared = self.weights.keys() & own
+        weight = sum(self.weights[key] for key in shared)
+        weight += CORRECTION_WEIGHT * self._slips(chunk["text"])
+        rare = [self.terms[key] for key in shared if self.weights[key] >= RARE]
+        by_chance = math.sqrt(max(self.total / USUAL_WEIGHT, 1) * max(len(own) / USUAL_TERMS, 1))
+        share = weight / max(self.total, COMMON_WEIGHT)
+        return Overlap(weight / by_chance, share, bool(rare), any(t.is_identifier for t in rare))
+
+    def is_all_of(self, chunk: Row) -> bool:
+        """Whether the chunk says nothing that the text does not."""
+        return not set(terms_of(chunk)) - self.terms.keys() - _FILLER_KEYS
+
+    def _slips(self, text: str) -> int:
+        """How many unknown words are one slip from a word of the text."""
+        words = _LONG_WORD.findall(text.casefold()) if self.maybe_mistyped else []
+        nearest = (
+            (typed, process.extractOne(typed, words, scorer=OSA.distance, score_cutoff=1))
+            for typed in self.maybe_mistyped
+        )
+        return sum(1 for typed, found in nearest if found and found[0][0] == typed[0])
+
+
+def _is_common(term: Term) -> bool:
+    return term.text in COMMON or len(term.text) <= (3 if term.text.isdigit() else 1)
+
+
+def _is_identifier(term: Term, names: set[str]) -> bool:
+    """The name of a file or a class counts also where it is part of a path."""
+    is_name = term.is_identifier or term.spelling in names or bool(_JOINED.search(term.text))
+    return is_name and len(term.text) >= MIN_IDENTIFIER_LENGTH
