@@ -16,7 +16,8 @@ def gist(text: str) -> str:
     if len(text) <= MAX_CHARACTERS:
         return text
     parts = [part for part in dict.fromkeys(_BREAK.split(text)) if part.strip()]
-    chosen, room = set(), MAX_CHARACTERS
+    chosen: set[str] = set()
+    room = MAX_CHARACTERS
     for part in sorted(parts, key=_worth, reverse=True):
         if chosen and (len(part) > room or part[0].isspace()):
             break

@@ -17,8 +17,8 @@ from memsys.model.fields import Kind
 from memsys.model.memory import Hit
 from memsys.model.requests import Filters
 from memsys.recall import gate
-from memsys.recall.hits import read_hits
 from memsys.recall.gist import gist
+from memsys.recall.hits import read_hits
 from memsys.recall.ranking import Scored
 from memsys.recall.rivals import newer_rivals
 from memsys.recall.subject import Subject, telling_terms

@@ -13,7 +13,7 @@ from memsys.indexing.lexical import terms_of
 from memsys.recall.everyday import COMMON, FILLER
 from memsys.recall.keywords import CORRECTION_WEIGHT, MAX_KEYWORDS, POSTINGS_BUDGET
 from memsys.storage.database import Row
-from memsys.text.terms import Term, query_terms, term_key
+from memsys.text.terms import Term, query_terms, stems, term_key
 
 COMMON_WEIGHT = 0.4
 UNSEEN_CHUNKS = 300
@@ -23,6 +23,7 @@ RARE = 0.75
 USUAL_WEIGHT, USUAL_TERMS = 5.0, 25
 MIN_IDENTIFIER_LENGTH = 5
 MIN_MISTYPED_LENGTH = 6
+MAX_MISTYPED = 8
 
 _FILLER_KEYS = frozenset(map(term_key, FILLER))
 _REFERS_BACK = re.compile(r"\b(?:again|it|that|this|them|these|those|too|still|same)\b", re.I)
@@ -61,7 +62,7 @@ class Subject:
     weights: dict[int, float]
     """Up to 1, for a rare word."""
     total: float
-    maybe_mistyped: list[str]
+    maybe_mistyped: list[Term]
     chunks: int
     """In the projects searched."""
 
@@ -73,9 +74,11 @@ class Subject:
             * (COMMON_WEIGHT if _is_common(term) else 1)
             for key, term in terms.items()
         }
-        unknown = [t.spelling for k, t in terms.items() if k not in counts and not _is_common(t)]
-        mistyped = [word for word in unknown if len(word) >= MIN_MISTYPED_LENGTH and word.isalpha()]
-        return cls(terms, counts, weights, sum(weights.values()), mistyped[:MAX_KEYWORDS], chunks)
+        unknown = [t for k, t in terms.items() if k not in counts and not _is_common(t)]
+        mistyped = [
+            t for t in unknown if len(t.spelling) >= MIN_MISTYPED_LENGTH and t.text.isalpha()
+        ]
+        return cls(terms, counts, weights, sum(weights.values()), mistyped[:MAX_MISTYPED], chunks)
 
     @cached_property
     def is_vague(self) -> bool:
@@ -107,18 +110,19 @@ class Subject:
         share = weight / max(self.total, COMMON_WEIGHT)
         return Overlap(weight / by_chance, share, bool(rare), any(t.is_identifier for t in rare))
 
-    def is_all_of(self, chunk: Row) -> bool:
-        """Whether the chunk says nothing that the text does not."""
-        return not set(terms_of(chunk)) - self.terms.keys() - _FILLER_KEYS
-
     def _slips(self, text: str) -> int:
         """How many unknown words are one slip from a word of the text."""
         words = _LONG_WORD.findall(text.casefold()) if self.maybe_mistyped else []
-        nearest = (
-            (typed, process.extractOne(typed, words, scorer=OSA.distance, score_cutoff=1))
-            for typed in self.maybe_mistyped
+        roots = stems(words)
+        return sum(
+            _is_a_slip(term.spelling, words) or _is_a_slip(term.text, roots)
+            for term in self.maybe_mistyped
         )
-        return sum(1 for typed, found in nearest if found and found[0][0] == typed[0])
+
+
+def _is_a_slip(typed: str, words: list[str]) -> bool:
+    nearest = process.extractOne(typed, words, scorer=OSA.distance, score_cutoff=1)
+    return nearest is not None and nearest[0][0] == typed[0]
 
 
 def _is_common(term: Term) -> bool:
