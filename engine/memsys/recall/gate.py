@@ -6,7 +6,7 @@ The unit is that of `Yardstick.closeness`.
 import math
 import re
 
-from memsys.recall.subject import Overlap, Subject
+from memsys.recall.subject import Overlap, Subject, telling_terms
 
 BAR = 2.8
 # The more memories there are, the closer the nearest comes by chance, and the more it means that
@@ -22,6 +22,8 @@ FOR_AN_IDENTIFIER = 1.5
 WORDS_BAR, WORDS_BAR_PER_TENFOLD = 1.25, 0.27
 SHARE_OF_A_SEARCH = 0.7
 NEAR_THE_BEST = 2.0
+LEEWAY = 1.0
+"""Once one memory is over the bar, its close rivals may be this far under it."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _ASKS = re.compile(
@@ -54,8 +56,11 @@ def as_a_search(overlap: Overlap) -> float:
     return _word_score(overlap) if is_match or overlap.has_identifier else -math.inf
 
 
-def only_asks(turn: str) -> bool:
-    """Whether it is nothing but questions and orders, which tell a later conversation nothing."""
+def tells_nothing(turn: str, text: str, subject: Subject) -> bool:
+    """Whether a user's turn is only questions and orders, or only repeats the present text."""
+    is_question = "?" in text  # which can hold every word of its answer
+    if not is_question and telling_terms(turn).keys() <= subject.terms.keys():
+        return True
     sentences = filter(None, _SENTENCE_END.split(turn.strip()))
     return not _TELLS.search(turn) and all(_ASKS.match(sentence) for sentence in sentences)
 

@@ -22,14 +22,13 @@ RARE = 0.75
 # Longer texts share words by chance, so past these sizes each shared word counts for less.
 USUAL_WEIGHT, USUAL_TERMS = 5.0, 25
 MIN_IDENTIFIER_LENGTH = 5
-MIN_MISTYPED_LENGTH = 6
+MIN_TYPO_LENGTH = 6
 MAX_MISTYPED = 8
 
-_FILLER_KEYS = frozenset(map(term_key, FILLER))
 _REFERS_BACK = re.compile(r"\b(?:again|it|that|this|them|these|those|too|still|same)\b", re.I)
 _CAMEL_CASE = re.compile(r"\b(?=\w*[a-z][A-Z])\w+")
 _JOINED = re.compile(r"[^\W\d][._]\w")
-_LONG_WORD = re.compile(rf"[^\W\d_]{{{MIN_MISTYPED_LENGTH - 1},}}")
+_LONG_WORD = re.compile(rf"[^\W\d_]{{{MIN_TYPO_LENGTH - 1},}}")
 
 
 class Overlap(NamedTuple):
@@ -74,10 +73,8 @@ class Subject:
             * (COMMON_WEIGHT if _is_common(term) else 1)
             for key, term in terms.items()
         }
-        unknown = [t for k, t in terms.items() if k not in counts and not _is_common(t)]
-        mistyped = [
-            t for t in unknown if len(t.spelling) >= MIN_MISTYPED_LENGTH and t.text.isalpha()
-        ]
+        unknown = [t for key, t in terms.items() if key not in counts and t.text.isalpha()]
+        mistyped = [t for t in unknown if len(t.spelling) >= MIN_TYPO_LENGTH and not _is_common(t)]
         return cls(terms, counts, weights, sum(weights.values()), mistyped[:MAX_MISTYPED], chunks)
 
     @cached_property

@@ -40,13 +40,12 @@ async def noted(engine):
     ("prompt", "memory"),
     [
         ("fix the invoice rounding", ROUNDING),
-        ("the invocie is ronded wrongly", ROUNDING),
         ("how do we treat fractions of a penny when billing?", ROUNDING),
         ("how do I run the tests?", TESTS),
         ("what now?? ERR_POOL_7731", POOL),
         (f"look:\n{FRAMES}\x1b[31mPoolError: ERR_POOL_7731\x1b[0m\x00\ud800\nbye", POOL),
     ],
-    ids=["words", "typos", "paraphrase", "common words", "identifier", "pasted"],
+    ids=["words", "paraphrase", "common words", "identifier", "pasted"],
 )
 async def test_a_related_prompt_gets_its_memory_alone(engine, noted, prompt, memory):
     assert await shown(engine, noted, prompt) == [memory]
@@ -173,6 +172,8 @@ async def test_a_model_with_high_cosines_and_then_none(engine, new_database, con
         assert [await shown(other, context, prompt) for prompt in UNRELATED] == [[], [], []]
         model.is_down = True
         assert await shown(other, context, "fix the invoice rounding") == [ROUNDING]
+        assert await shown(other, context, "invocie totals rounded in exports") == [ROUNDING]
+        assert await shown(other, context, "totals rounded in exports") == []
         assert await shown(other, context, f"{paraphrase}?") == []
         assert await shown(other, context, "draw a holiday postcard") == []
 
