@@ -146,8 +146,8 @@ def test_the_working_state_is_back_after_a_compaction(claude):
     claude.converse("/compact", "<summary>Forgot.</summary>", cue="<summary>", flags=["--continue"])
     [resumed] = claude.converse("Carry on.", "I will.", flags=["--continue"])
     assert "Forgot." in resumed.text
-    assert task in resumed.text
-    assert "backoff.py" in "".join(run["stdout"] for run in claude.hook_runs("SessionStart"))
+    injected = resumed.text.partition("SessionStart hook additional context:")[2]
+    assert task in injected and "backoff.py" in injected
 
 
 def test_a_conversation_outlives_a_killed_server(unconnected, own_server):
