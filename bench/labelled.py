@@ -9,6 +9,9 @@ SPLIT_SEED = 5
 HALVES = ("tuning", "report")
 EXTRA = "extra"
 """More prompts to tune on: plain questions, and long pasted texts."""
+FRESH = "fresh"
+"""Written from the memories alone, with no sight of the gate or the other prompts."""
+HELD_OUT = ("report", FRESH)
 
 
 def _read(name):
@@ -23,8 +26,8 @@ def memories():
 
 def prompts(half):
     """Each is {group, prompt, memories}: any one of those memories is a right answer."""
-    if half == EXTRA:
-        return _read(EXTRA)
+    if half in (EXTRA, FRESH):
+        return _read(half)
     every, chosen = _read("prompts"), []
     for group in sorted({prompt["group"] for prompt in every}):
         members = [prompt for prompt in every if prompt["group"] == group]

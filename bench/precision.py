@@ -135,8 +135,9 @@ async def run(url, server, options):
             ]
 
         is_met = True
-        for size, half in product(options.memories, options.half or labelled.HALVES):
-            results = await measure(engine, ask, half, size, options.misses and half != "report")
+        for size, half in product(options.memories, options.half or labelled.HELD_OUT):
+            show_misses = options.misses and half not in labelled.HELD_OUT
+            results = await measure(engine, ask, half, size, show_misses)
             is_met &= report(half, size, *results) or size != len(MEMORIES)
         return is_met
 
@@ -145,8 +146,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hooks", action="store_true", help="ask through POST /v1/hooks")
     parser.add_argument("--memories", type=int, nargs="+", default=[len(MEMORIES)])
-    parser.add_argument("--half", choices=[*labelled.HALVES, labelled.EXTRA], action="append")
-    parser.add_argument("--misses", action="store_true", help="list them, but for the report half")
+    sets = [*labelled.HALVES, labelled.EXTRA, labelled.FRESH]
+    parser.add_argument("--half", choices=sets, action="append", help="default: the held-out ones")
+    parser.add_argument("--misses", action="store_true", help="list them, unless they are held out")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the database between runs")
     options = parser.parse_args()
     with ExitStack() as stack:

@@ -8,20 +8,22 @@ import re
 
 from memsys.recall.subject import Overlap, Subject, telling_terms
 
-BAR = 2.8
+BAR = 3.1
 # The more memories there are, the closer the nearest comes by chance, and the more it means that
 # none of them has a word of the text.
 BAR_PER_TENFOLD, FOREIGN_PER_TENFOLD = 0.42, 0.5
 FOR_NO_RARE_WORD = 1.0
+FOR_A_ROUTINE_ORDER = 1.0
 FOR_A_TURN = 0.6
-PER_RARE_WORD = 2.0
+FOR_ASKING_OUR_WAY = 0.5
+PER_WORD, PER_RARE_WORD = 0.5, 2.0
 FIRST_WORD_DISCOUNT = 0.8
 """One shared word is often chance, and the cosine has counted it already."""
 MAX_RARE_WORDS = 3.0
 FOR_AN_IDENTIFIER = 1.5
 WORDS_BAR, WORDS_BAR_PER_TENFOLD = 1.25, 0.27
 SHARE_OF_A_SEARCH = 0.7
-NEAR_THE_BEST = 2.0
+NEAR_THE_BEST = 3.0
 LEEWAY = 1.0
 """Once one memory is over the bar, its close rivals may be this far under it."""
 
@@ -39,8 +41,11 @@ _TELLS = re.compile(r"\b(?:always|never|because|remember|decided|from now on|not
 def by_meaning(closeness: float, overlap: Overlap, subject: Subject, is_turn: bool) -> float:
     words = min(max(overlap.weight - FIRST_WORD_DISCOUNT, 0), MAX_RARE_WORDS)
     score = closeness + PER_RARE_WORD * words + FOR_AN_IDENTIFIER * overlap.has_identifier
+    score += PER_WORD * min(overlap.weight, MAX_RARE_WORDS)
+    score += FOR_ASKING_OUR_WAY * subject.is_about_us
     per_tenfold = BAR_PER_TENFOLD + FOREIGN_PER_TENFOLD * subject.foreign_share
     bar = BAR + per_tenfold * math.log10(subject.chunks)
+    bar += FOR_A_ROUTINE_ORDER * (subject.is_vague and not subject.is_question)
     return score - bar - FOR_NO_RARE_WORD * subject.is_vague - FOR_A_TURN * is_turn
 
 

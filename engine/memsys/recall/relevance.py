@@ -68,7 +68,7 @@ class Relevance:
                     return []
                 selection = _showable(visible, kinds)
                 counts = await lexical.frequencies(connection, selection, list(terms))
-                subject, found = Subject.of(terms, counts, chunks), []
+                subject, found = Subject.of(text, terms, counts, chunks), []
                 if keywords := subject.keywords():
                     found = await lexical.search(
                         connection, selection, keywords, CANDIDATES_PER_INDEX

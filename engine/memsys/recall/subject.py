@@ -26,6 +26,8 @@ MIN_TYPO_LENGTH = 6
 MAX_MISTYPED = 8
 
 _REFERS_BACK = re.compile(r"\b(?:again|it|that|this|them|these|those|too|still|same)\b", re.I)
+_OUR_WAY = re.compile(r"\b(?:we|our|should)\b", re.I)
+_QUESTION = re.compile(r"^(?:how|what|which|where|when|who|why|should|do|does|is)\b|[?？]", re.I)
 _CAMEL_CASE = re.compile(r"\b(?=\w*[a-z][A-Z])\w+")
 _JOINED = re.compile(r"[^\W\d][._]\w")
 _LONG_WORD = re.compile(rf"[^\W\d_]{{{MIN_TYPO_LENGTH - 1},}}")
@@ -50,7 +52,8 @@ def telling_terms(text: str) -> dict[int, Term]:
     }
     is_vague = all(_is_common(term) for term in terms.values())
     says_nothing = all(term.text.isascii() and len(term.text) < 2 for term in terms.values())
-    return {} if says_nothing or (is_vague and _REFERS_BACK.search(text)) else terms
+    follows_up = is_vague and _REFERS_BACK.search(text) and not _OUR_WAY.search(text)
+    return {} if says_nothing or follows_up else terms
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,14 @@ class Subject:
     maybe_mistyped: list[Term]
     chunks: int
     """In the projects searched."""
+    is_about_us: bool
+    """A text with "we" or "should" asks for the project's own way, which general knowledge cannot give."""
+    is_question: bool
 
     @classmethod
-    def of(cls, terms: dict[int, Term], counts: dict[int, int], chunks: int) -> "Subject":
+    def of(
+        cls, text: str, terms: dict[int, Term], counts: dict[int, int], chunks: int
+    ) -> "Subject":
         size = chunks + UNSEEN_CHUNKS
         weights = {
             key: min(max(math.log(size / (counts.get(key, 0) + 1)), 0) / math.log(size / 2), 1)
@@ -75,7 +83,9 @@ class Subject:
         }
         unknown = [t for key, t in terms.items() if key not in counts and t.text.isalpha()]
         mistyped = [t for t in unknown if len(t.spelling) >= MIN_TYPO_LENGTH and not _is_common(t)]
-        return cls(terms, counts, weights, sum(weights.values()), mistyped[:MAX_MISTYPED], chunks)
+        total, is_about_us = sum(weights.values()), bool(_OUR_WAY.search(text))
+        mistyped, is_question = mistyped[:MAX_MISTYPED], bool(_QUESTION.search(text))
+        return cls(terms, counts, weights, total, mistyped, chunks, is_about_us, is_question)
 
     @cached_property
     def is_vague(self) -> bool:
