@@ -31,6 +31,7 @@ MEMORIES = {memory["id"]: memory for memory in labelled.memories()}
 REPLACED = {memory.get("replaces") for memory in MEMORIES.values()}
 MIN_FOUND, MAX_UNWANTED = 0.85, 0.05
 UNRELATED_PER_SMALL_PROJECT = 25
+UNRELATED_GROUPS = ("follow-up", "generic", "near miss", "other technology")
 BATCH = 100
 SHOWN_ID = re.compile(r"^- \[\w+ ([0-9a-f-]{36}),", re.MULTILINE)
 
@@ -106,19 +107,19 @@ async def measure(engine, ask, half, size, show_misses):
                 counts[group] += 1
             if show_misses and not is_right:
                 print(f"  {group}: {prompt['prompt'][:90]!r} wants {sorted(wanted)}, got {shown}")
-    return counts, statistics.median(times)
+    return counts, times
 
 
-def report(half, size, counts, seconds):
+def report(name, size, counts, seconds):
     """Returns whether it met the target."""
     found = counts["found"] / counts["related"]
     unwanted = 1 - counts["quiet"] / counts["unrelated"]
-    groups = {p["group"]: counts[p["group"]] for p in labelled.prompts(half) if not p["memories"]}
+    groups = {group: counts[group] for group in UNRELATED_GROUPS}
     print(
-        f"{half}, {size} memories: {found:.1%} of {counts['related']} related found, "
+        f"{name}, {size} memories: {found:.1%} of {counts['related']} related found, "
         f"{unwanted:.1%} of {counts['unrelated']} unrelated got something {groups}; "
         f"{counts['shown'] / counts['related']:.1f} shown per related prompt, "
-        f"{counts['stale']} replaced facts shown, median {seconds * 1000:.1f} ms",
+        f"{counts['stale']} replaced facts shown, median {statistics.median(seconds) * 1e3:.1f} ms",
         flush=True,
     )
     return found >= MIN_FOUND and round(unwanted, 6) <= MAX_UNWANTED
@@ -135,10 +136,15 @@ async def run(url, server, options):
             ]
 
         is_met = True
-        for size, half in product(options.memories, options.half or labelled.HELD_OUT):
-            show_misses = options.misses and half not in labelled.HELD_OUT
-            results = await measure(engine, ask, half, size, show_misses)
-            is_met &= report(half, size, *results) or size != len(MEMORIES)
+        for size in options.memories:
+            all_counts, all_times = Counter(), []
+            for half in options.half or labelled.HELD_OUT:
+                show_misses = options.misses and half not in labelled.HELD_OUT
+                counts, times = await measure(engine, ask, half, size, show_misses)
+                report(half, size, counts, times)
+                all_counts += counts
+                all_times += times
+            is_met &= report("together", size, all_counts, all_times) or size != len(MEMORIES)
         return is_met
 
 

@@ -8,7 +8,7 @@ import re
 
 from memsys.recall.subject import Overlap, Subject, telling_terms
 
-BAR = 3.1
+BAR = 3.0
 # The more memories there are, the closer the nearest comes by chance, and the more it means that
 # none of them has a word of the text.
 BAR_PER_TENFOLD, FOREIGN_PER_TENFOLD = 0.42, 0.5

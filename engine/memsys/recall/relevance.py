@@ -26,6 +26,7 @@ from memsys.text.cleaning import storable, without_colours
 
 END_CHARACTERS = 2000
 CANDIDATES_PER_INDEX = 16
+MAX_FOR_A_PROMPT, MAX_FOR_A_SEARCH = 5, 3
 MAX_WHOLE_BYTES = 1000
 """A longer memory is shown by its matching passage."""
 
@@ -45,7 +46,7 @@ class Relevance:
         context: Context,
         text: str,
         *,
-        limit: int = 3,
+        limit: int | None = None,
         kinds: Sequence[Kind] = (),
         skip: Callable[[Hit], bool] | None = None,
         as_search: bool = False,
@@ -91,7 +92,8 @@ class Relevance:
             hits = await read_hits(connection, selection, passed, MAX_WHOLE_BYTES)
         wanted = {key for key, hit in hits.items() if not (skip and skip(hit))}
         chosen = verdicts.choose([each for each in passed if each.row["key"] in wanted])
-        return [hits[each.row["key"]] for each in chosen[:limit]]
+        usual = MAX_FOR_A_SEARCH if as_search else MAX_FOR_A_PROMPT
+        return [hits[each.row["key"]] for each in chosen[: limit or usual]]
 
     async def _meaning(self, model: Model, space: Space | None, text: str) -> Meaning | None:
         if space is None or (vector := await model.embed_query(gist(text), space)) is None:

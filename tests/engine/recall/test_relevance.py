@@ -56,6 +56,11 @@ async def test_an_unrelated_prompt_or_a_follow_up_gets_nothing(engine, noted, pr
     assert await shown(engine, noted, prompt) == []
 
 
+async def test_a_question_about_our_way_is_no_follow_up(engine, noted):
+    assert await shown(engine, noted, "how should we run the tests for this?") == [TESTS]
+    assert await shown(engine, noted, "run the tests for this") == []
+
+
 async def test_a_follow_up_needs_no_database(noted):
     unopened = Engine(Database("postgresql:///nowhere"), None)
     assert await shown(unopened, noted, "yes, go on") == []
