@@ -82,6 +82,20 @@ def test_an_exclusion_also_stops_what_already_waits(machine, recorder):
     assert_nothing_left(machine, recorder)
 
 
+def test_lifting_an_exclusion_sends_nothing_that_was_said_under_it(machine, recorder):
+    machine.settings(exclude_projects=["shop"])
+    machine.write(machine.line("elsewhere", cwd=str(machine.folder)), machine.line("classified"))
+    late = machine.line("classified too", "assistant")
+    machine.fire("Stop")
+    machine.write(late)  # the file lags behind its Stop
+    machine.settings(exclude_paths=["secrets"])
+    machine.write(machine.line("public"))
+    machine.tool("Read", {"file_path": "secrets/a"})
+    machine.fire("Stop")
+    assert recorder.turns() == ["elsewhere", "public"]
+    assert_nothing_left(machine, recorder)
+
+
 @given(st.text("ab", min_size=1, max_size=6), st.text("ab*?", min_size=1, max_size=5))
 def test_a_pattern_matches_as_in_a_shell(name, pattern):
     covered = Exclusions({"exclude_paths": [f"/no-such-folder/x{pattern}"]})

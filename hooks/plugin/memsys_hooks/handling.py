@@ -27,7 +27,11 @@ def handle(received: bytes, deadline: float) -> Json:
     link = Link(server, settings)
     if name == "Ping":
         return _ping(hook, link, deadline)
-    if name not in events.KNOWN or Exclusions(settings).covers_event(hook):
+    if name not in events.KNOWN:
+        return {}
+    if (exclusions := Exclusions(settings)).covers_event(hook):
+        if exclusions.covers_event({"cwd": hook.get("cwd")}):  # and not just this tool call
+            sessions.note_exclusion(hook)
         return {}
     may_block = name == "Stop" and settings.get("switches", {}).get("commit-block", False)
     if may_block and events.layer() == "plugin":

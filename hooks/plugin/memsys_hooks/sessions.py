@@ -55,6 +55,23 @@ def is_first_notice(hook: Json) -> bool:
     return True
 
 
+def note_exclusion(hook: Json) -> None:
+    """What has been said in this folder stays unsent, even if its exclusion is lifted."""
+    try:
+        with Locked(state_file(hook, "excluded")) as state:
+            state.write(state.read() | {fingerprint(str(hook.get("cwd"))): time.time()})
+    except OSError:
+        pass
+
+
+def excluded_until(hook: Json) -> dict[str, float]:
+    """By the fingerprint of each folder in which the conversation was excluded."""
+    if not os.path.exists(file := state_file(hook, "excluded")):
+        return {}
+    with Locked(file) as state:
+        return state.read()
+
+
 def _transcript_size(hook: Json) -> int:
     """A Stop that looks like the last is a new one if more has been said."""
     try:

@@ -9,7 +9,7 @@ from memsys_hooks.events import WORDS
 from memsys_hooks.exclusions import Exclusions
 from memsys_hooks.files import Locked, decode, fingerprint, parse_json
 from memsys_hooks.scrubbing import scrub, without_blocks
-from memsys_hooks.sessions import state_file
+from memsys_hooks.sessions import excluded_until, state_file
 
 LONGEST_LINE = 8_000_000
 MOST_BYTES_IN_A_HOOK = 4_000_000
@@ -30,7 +30,7 @@ class Transcript:
     """One process reads a conversation's transcript at a time. Raises OSError."""
 
     def __init__(self, path: str, hook: Json, exclusions: Exclusions, wait: bool = True) -> None:
-        self._exclusions = exclusions
+        self._exclusions, self._excluded_until = exclusions, excluded_until(hook)
         self._file = open(path, "rb")
         self._state = Locked(state_file(hook, "transcript"), wait)
         saved = self._state.read()
@@ -67,8 +67,7 @@ class Transcript:
         return fingerprint(b"".join(ends).hex())
 
     def _turn(self, entry: Json) -> Json | None:
-        cwd = entry.get("cwd")
-        if not (text := _words(entry)) or (isinstance(cwd, str) and self._exclusions.covers(cwd)):
+        if not (text := _words(entry)) or self._is_excluded(entry):
             return None
         text, uuid = scrub(text, WORDS), entry.get("uuid")
         if not (isinstance(uuid, str) and 0 < len(uuid) <= 100):
@@ -77,6 +76,12 @@ class Transcript:
         if isinstance(entry.get("promptId"), str):
             turn["prompt_id"] = scrub(entry["promptId"], 100)
         return turn
+
+    def _is_excluded(self, entry: Json) -> bool:
+        if not isinstance(cwd := entry.get("cwd"), str):
+            return _time(entry) < max(self._excluded_until.values(), default=0)
+        until = self._excluded_until.get(fingerprint(cwd), 0)
+        return _time(entry) < until or self._exclusions.covers(cwd)
 
     def __enter__(self) -> "Transcript":
         return self
