@@ -74,10 +74,12 @@ def test_such_a_call_is_left_out_of_its_conversation(machine, recorder):
     assert_nothing_left(machine, recorder)
 
 
-def test_an_exclusion_also_stops_what_already_waits(machine, recorder):
+@pytest.mark.parametrize("project", ["", "chosen"])
+def test_an_exclusion_also_stops_what_already_waits(machine, recorder, project):
     recorder.stop()
+    machine.environment["MEMSYS_PROJECT"] = project
     machine.prompt("classified")
-    machine.settings(exclude_projects=["shop"])
+    machine.settings(exclude_projects=[project or "shop"])
     machine.drain()
     assert_nothing_left(machine, recorder)
 
@@ -94,6 +96,12 @@ def test_lifting_an_exclusion_sends_nothing_that_was_said_under_it(machine, reco
     machine.fire("Stop")
     assert recorder.turns() == ["elsewhere", "public"]
     assert_nothing_left(machine, recorder)
+
+
+@pytest.mark.parametrize(("rule", "name"), [("privé", "Prive\u0301"), ("Prive\u0301", "privé")])
+def test_a_name_is_excluded_however_macos_spells_it(tmp_path, rule, name):
+    assert Exclusions({"exclude_paths": [f"{tmp_path}/{rule}"]}).covers(f"{tmp_path}/{name}/a")
+    assert Exclusions({"exclude_projects": [rule]}).covers_project(name)
 
 
 @given(st.text("ab", min_size=1, max_size=6), st.text("ab*?", min_size=1, max_size=5))

@@ -24,8 +24,9 @@ def deliver_some(link: Link, gently: bool) -> bool:
     for name in names[: 1 if gently else MOST_EVENTS]:
         if (entry := _load(name)) is None:
             continue
-        if exclusions.covers_event(entry["event"]["hook"]):  # excluded since it was spooled
-            remove(spool.path(name))
+        hook, project = entry["event"]["hook"], entry["event"].get("project")
+        if exclusions.covers_event(hook) or (project and exclusions.covers_project(project)):
+            remove(spool.path(name))  # excluded since it was spooled
             continue
         if batch and (
             "transcript" in entry or sum(map(spool.size_of, [*batch, name])) > MOST_BYTES

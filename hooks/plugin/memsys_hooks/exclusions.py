@@ -14,9 +14,9 @@ _BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`;|&<>()=:,", " "))
 
 class Exclusions:
     def __init__(self, settings: Json) -> None:
-        self._projects = [name.lower() for name in settings.get("exclude_projects", []) if name]
+        self._projects = [_fold(name) for name in settings.get("exclude_projects", []) if name]
         self._paths = [
-            spelling
+            _fold(spelling)
             for pattern in settings.get("exclude_paths", [])
             if pattern
             for spelling in _spellings(pattern)
@@ -41,14 +41,14 @@ class Exclusions:
         folders = {*_upwards(os.path.normpath(path)), *_upwards(os.path.realpath(path))}
         if any(os.access(f"{folder}/{IGNORE_FILE}", os.F_OK) for folder in folders):
             return True
-        if any(_matches(folder, pattern) for pattern in self._paths for folder in folders):
+        if any(_matches(_fold(folder), pattern) for pattern in self._paths for folder in folders):
             return True
         names = [os.environ.get("MEMSYS_PROJECT"), repository_of(path)[0]] if self._projects else []
-        return any(self._covers_project(name.strip()) for name in names if name)
+        return any(self.covers_project(name.strip()) for name in names if name)
 
-    def _covers_project(self, project: str) -> bool:
+    def covers_project(self, project: str) -> bool:
         """`shop` and `acme/shop` also name `github.com/acme/shop`."""
-        return any(_matches(f"/{project.lower()}", f"*/{pattern}") for pattern in self._projects)
+        return any(_matches(f"/{_fold(project)}", f"*/{pattern}") for pattern in self._projects)
 
 
 def _named_paths(given: object, cwd: str) -> set[str]:
@@ -80,6 +80,15 @@ def _spellings(pattern: str) -> set[str]:
     pattern = os.path.normpath(os.path.expanduser(pattern))
     pattern = pattern.removesuffix("/**").removesuffix("/*").replace("**/", "*") or "/"
     return {pattern, os.path.realpath(pattern)} if pattern[0] == "/" else {f"*/{pattern}"}
+
+
+def _fold(name: str) -> str:
+    """macOS takes another case, or accents as characters of their own, for the same name."""
+    if not name.isascii():
+        from unicodedata import normalize
+
+        name = normalize("NFC", name)
+    return name.lower()
 
 
 def _upwards(path: str) -> list[str]:
