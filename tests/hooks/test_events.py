@@ -74,6 +74,22 @@ def test_secrets_go_from_values_keys_and_nested_input():
     assert "swordfish" not in text and RANDOM not in text and text.count("REDACTED") == 4
 
 
+def test_a_header_given_as_a_field_is_redacted():
+    assert scrub({"Authorization": f"Basic {RANDOM}"}, 300) == {
+        "Authorization": "Basic [REDACTED:authorization]"
+    }
+
+
+@pytest.mark.parametrize("text", ["\x1b[32mghp_{}\x1b[0m", "\x1b[01;31mAPI_KEY\x1b[m\x1b[K={}"])
+def test_colours_hide_no_secret(text):
+    assert RANDOM not in scrub(text.format(RANDOM), 300)
+
+
+def test_a_port_is_not_taken_for_the_password_of_mysql():
+    text = "docker run --name mysql -p3306:3306 image && mysql -p shop; mkdir -pv data"
+    assert scrub(text, 300) == text
+
+
 @pytest.mark.parametrize(
     "secret",
     [f"ghp_{RANDOM}", f"-----BEGIN {PEM}\n" + f"{RANDOM}\n" * 400 + f"-----END {PEM}"],

@@ -14,6 +14,7 @@ _SHAPES = (
     "PRIVATE KEY", "AKIA", "ASIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
     "xox", "xapp-", "hooks.slack", "k_live_", "k_test_", "whsec_", "AIza", "sk-", "hf_", "npm_",
     "pypi-", "SG.", "memsys_", "eyJ", "--password ", "IDENTIFIED BY", "value: ",
+    'value":',
 )  # fmt: skip
 _NAMES = (
     "password", "passwd", "passphrase", "pwd", "_pass", "secret", "key_base", "token", "credential",
@@ -44,10 +45,11 @@ def may_hold_secret(text: str, name: str = "") -> bool:
         any(shape in text for shape in _SHAPES)
         or ("://" in text and "@" in text)
         or ("curl " in text and "-u" in text)
+        or ("mysql" in text and " -p" in text)
         or "authorization" in folded
         or "bearer " in folded
         or any(_is_assigned(folded, secret) for secret in _NAMES if secret in folded)
-        or _fold(name).rstrip("\n").endswith(_NAMES)
+        or _fold(name).rstrip("\n").endswith((*_NAMES, "authorization"))
     )
 
 
@@ -75,6 +77,10 @@ def _scrub_text(text: str, limit: int, name: str) -> str:
 
 def _redact(text: str, name: str) -> str:
     text = text.replace("\0", "").encode("utf-8", "replace").decode()  # Postgres takes neither
+    if "\x1b" in text:  # a colour code sticks to the word after it, and would hide a secret
+        import re
+
+        text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
     if not may_hold_secret(text, name):
         return text
     from memsys_hooks.secrets import Redactor

@@ -43,7 +43,9 @@ _SHAPES = {
         ),
         "password": (
             r"(?:\bcurl [^\n]{0,300}?(?:-u|--user) [\"']?[\w.@-]{1,100}:|--password "
+            r"|\bmysql(?:dump|admin)? (?:[^\n|;&]{0,300}? )??-p[\"']?(?![\d.]+:\d)"
             r"|(?:WITH|ENCRYPTED) PASSWORD '|IDENTIFIED BY '"
+            r'|"name": ?"\w{0,60}(?:PASSWORD|SECRET|TOKEN|API_KEY)",\s{0,40}"value": ?"'
             r"|name: \w{0,60}(?:PASSWORD|SECRET|TOKEN|API_KEY)\s{1,40}value: [\"']?)"
             r"(?![$<{*-]|\[REDACTED|[A-Z_]+\b|[a-z]{1,7}\b )(?P<secret>[^\s\"']{4,200})"
         ),
@@ -101,6 +103,8 @@ class Redactor:
             return value
         if _SECRET_NAME.search(name) and _looks_secret(name, value, is_literal=True):
             return self._marker("credential")
+        if name.lower().endswith("authorization"):  # a header, whose pattern starts with its name
+            return self.text(f"Authorization: {value}").partition(" ")[2]
         return self.text(value)
 
     def _mask(self, kind: str, match: re.Match[str]) -> str:

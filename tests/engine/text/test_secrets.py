@@ -44,6 +44,8 @@ PEM = "PRIVATE " + "KEY-----"
         ("login --password {}", "swordfish"),
         ("curl -s -u app:{} localhost", "swordfish"),
         ("- name: DB_PASSWORD\n  value: {}", "swordfish"),
+        ('{{"name": "DB_PASSWORD",\n  "value": "{}"}}', "swordfish"),
+        ("mysql -u root -p{} shop", "swordfish"),
         ("deploy --token {}", RANDOM),
         (f"-----BEGIN RSA {PEM}\n{{}}\n-----END RSA {PEM}\nafter", RANDOM),
         (f"-----BEGIN {PEM}\n{{}}\nand it was cut short", RANDOM),
