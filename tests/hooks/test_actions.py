@@ -51,6 +51,18 @@ def test_a_reply_cannot_choose_a_place(machine, recorder):
     assert {name.partition("-")[0] for name in files_outside_the_home(machine)} == {"export/memsys"}
 
 
+@pytest.mark.parametrize("place", ["vault", "export_folder"])
+def test_a_failed_write_is_told_until_one_succeeds(machine, recorder, place):
+    machine.settings(**{place: "~/notes"})
+    actions = note("x"), {"type": "text_export", "text": "x"}
+    (machine.folder / "notes").touch()
+    end(machine, recorder, *actions)
+    assert "~/notes failed: Not a directory" in machine.fire("SessionStart")["systemMessage"]
+    (machine.folder / "notes").unlink()
+    end(machine, recorder, *actions)
+    assert machine.fire("SessionStart", session_id="next") == {}
+
+
 def test_only_files_of_memsys_are_called_generated(machine, recorder):
     machine.settings(export_folder="~/export")
     ours, theirs = (str(machine.folder / "export" / name) for name in ("memsys-1.txt", "MEMORY.md"))

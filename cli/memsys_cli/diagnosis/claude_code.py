@@ -75,11 +75,13 @@ def _installation(home: Home) -> Iterator[Finding]:
     try:
         connection = Connection.of(home)
         with as_the_hooks_see(home):
-            local.settings()
+            faults = local.write_faults(local.settings())
         path = _settings().path if connection else None
     except SetupError as error:
         yield Finding("fail", str(error), "Correct that file.")
         return
+    for fault in faults:
+        yield Finding("warn", fault, "Make it writable, or name another with memsys hooks set.")
     if not connection:
         yield Finding("warn", "is not connected")
     elif plugin.differences(home):

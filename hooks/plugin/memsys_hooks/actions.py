@@ -12,6 +12,7 @@ NOTIFY_SECONDS = 5
 STALE_SECONDS = 300  # after an outage, nobody wants to hear that a task was done
 TELEGRAM = "https://api.telegram.org"
 
+_PLACES = {"vault_note": "vault", "text_export": "export_folder"}
 _APPLESCRIPT = (
     "on run argv",
     "display notification (item 2 of argv) with title (item 1 of argv)",
@@ -22,10 +23,13 @@ _APPLESCRIPT = (
 def write_files(event: Json, result: Json, settings: Json) -> None:
     """Safe to repeat. A place that cannot be written holds up nothing else."""
     for action in _actions(result):
+        fault = ""
         try:
             _write(action, event, settings)
-        except (OSError, ValueError):
-            pass
+        except (OSError, ValueError) as error:
+            fault = getattr(error, "strerror", None) or str(error)
+        if folder := settings.get(_PLACES.get(str(action.get("type")), "")):
+            _note_fault(folder, fault)
 
 
 def notify(event: Json, result: Json, settings: Json, deadline: float) -> None:
@@ -57,6 +61,17 @@ def _write(action: Json, event: Json, settings: Json) -> None:
         from memsys_hooks.vault import write_note
 
         write_note(settings["vault"], event["hook"], str(action.get("date")), data.decode())
+
+
+def _note_fault(folder: str, fault: str) -> None:
+    """The sender writes these files, and has nobody to tell."""
+    try:
+        if fault:
+            write_file(home.fault_file(folder), fault.encode("utf-8", "replace"))
+        else:
+            remove(home.fault_file(folder))
+    except OSError:
+        pass
 
 
 def _show(title: str, text: str) -> None:

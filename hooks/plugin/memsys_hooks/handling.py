@@ -67,10 +67,14 @@ def _ask(hook: Json, event: Json, link: Link, deadline: float) -> Json:
         spool.set_aside(event, result.get("error"))
         return _notice(hook, f"memsys: the server refused an event: {result.get('error')}")
     _act(event, result, link, deadline)
-    if name == "SessionStart" and "brief" in result.get("dropped", ()):  # it was late, or failed
-        cached = replies.cached_brief(event["project"], link.settings)
-        return replies.output(hook, result) or cached
-    return replies.output(hook, result)
+    output = replies.output(hook, result)
+    if name != "SessionStart":
+        return output
+    if not output and "brief" in result.get("dropped", ()):  # it was late, or failed
+        output = replies.cached_brief(event["project"], link.settings)
+    if faults := home.write_faults(link.settings):
+        output |= _notice(hook, f"memsys: {faults[0]} Run memsys doctor.")
+    return output
 
 
 def _capture(hook: Json, event: Json, link: Link, deadline: float) -> None:

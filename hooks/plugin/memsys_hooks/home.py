@@ -45,6 +45,20 @@ def export_file(settings: Json, session: str) -> str | None:
     return path(os.path.expanduser(folder), f"memsys-{label(session)}.txt") if folder else None
 
 
+def fault_file(folder: str) -> str:
+    return path("hooks", "unwritten", fingerprint(folder))
+
+
+def write_faults(settings: Json) -> list[str]:
+    """A sentence for the vault and for the export folder, if the last write there failed."""
+    folders = [settings[name] for name in ("vault", "export_folder") if settings.get(name)]
+    try:
+        faults = {folder: read_text(fault_file(folder)) for folder in folders}
+    except OSError:
+        return []
+    return [f"the last write to {folder} failed: {why}." for folder, why in faults.items() if why]
+
+
 def label(session: str) -> str:
     """A session's id if that is safe in a file's name, and else a stand-in."""
     return (

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from memsys_cli.diagnosis import claude_code, server
-from memsys_hooks import home, spool
+from memsys_hooks import actions, home, spool
 
 EVENT = {"hook": {"hook_event_name": "Stop"}}
 
@@ -66,3 +66,15 @@ def test_the_spool(laptop, unwell, monkeypatch):
     said = unwell(spool="warn")
     for part in ("1 events wait,", "1 events were dropped", "refused 1", "for another server"):
         assert part in said
+
+
+def test_a_folder_that_could_not_be_written(laptop, unwell):
+    (vault := laptop.folder / "vault").mkdir()
+    laptop.run("hooks", "set", "vault", vault)
+    vault.rmdir()
+    vault.touch()
+    note = {"type": "vault_note", "date": "2026-08-01", "text": "words"}
+    actions.write_files(EVENT, {"actions": [note]}, home.settings())
+    assert f"{vault} failed" in unwell(claude_code="warn")
+    laptop.run("hooks", "unset", "vault")
+    unwell()
