@@ -75,11 +75,14 @@ def _installation(home: Home) -> Iterator[Finding]:
     try:
         connection = Connection.of(home)
         with as_the_hooks_see(home):
-            faults = local.write_faults(local.settings())
+            faults = local.write_faults(settings := local.settings())
         path = _settings().path if connection else None
     except SetupError as error:
         yield Finding("fail", str(error), "Correct that file.")
         return
+    if unknown := local.unknown_names(settings):  # a misspelt exclusion excludes nothing
+        detail = f"hooks.json has names that do nothing: {', '.join(unknown)}"
+        yield Finding("warn", detail, f"Correct them in {home.folder / 'hooks.json'}")
     for fault in faults:
         yield Finding("warn", fault, "Make it writable, or name another with memsys hooks set.")
     if not connection:

@@ -100,6 +100,10 @@ def settings() -> Json:
     return found
 
 
+def unknown_names(settings: Json) -> list[str]:
+    return sorted(settings.keys() - _SETTINGS.keys() - {"spool_megabytes"})
+
+
 def _plain(text: str) -> str:
     return "".join(c if c.isascii() and (c.isalnum() or c == "_") else "-" for c in text)
 

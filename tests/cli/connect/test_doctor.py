@@ -78,3 +78,8 @@ def test_a_folder_that_could_not_be_written(laptop, unwell):
     assert f"{vault} failed" in unwell(claude_code="warn")
     laptop.run("hooks", "unset", "vault")
     unwell()
+
+
+def test_a_misspelt_setting(laptop, unwell):
+    (laptop.home.folder / "hooks.json").write_text('{"excludePaths": [], "spool_megabytes": 5}')
+    assert "do nothing: excludePaths Correct" in unwell(claude_code="warn")
