@@ -17,6 +17,8 @@ Rank = Literal["refused", "member", "admin"]
 
 
 def rank(url: str, token: str) -> Rank:
+    if not token:
+        return "refused"
     if not (token.isascii() and token.isprintable()):
         raise InvalidArgument("token: is not one line of ASCII text. Check where it came from.")
     response = send(url, "GET", "/v1/tokens", None, _bearer(token), REPLY_SECONDS)

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import tempfile
 from typing import Any
 
 from memsys.errors import SetupError, Unavailable
@@ -72,17 +71,16 @@ def _run(argv: list[str], lines: list[Any], extra: dict[str, str]) -> list[dict[
     ours = ("MEMSYS_", "CLAUDE_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            done = subprocess.run(
-                argv,
-                input="".join(f"{json.dumps(line)}\n" for line in lines),
-                env=environment | extra | {"MEMSYS_HOOK_SECONDS": str(HOOK_SECONDS)},
-                cwd=folder,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=SECONDS,
-            )
+        done = subprocess.run(
+            argv,
+            input="".join(f"{json.dumps(line)}\n" for line in lines),
+            env=environment | extra | {"MEMSYS_HOOK_SECONDS": str(HOOK_SECONDS)},
+            cwd="/",  # in no project, and in no excluded folder
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=SECONDS,
+        )
         if printed := [dict(json.loads(line)) for line in done.stdout.splitlines()]:
             return printed
         cause = done.stderr.strip().rpartition("\n")[2] or "it printed nothing"

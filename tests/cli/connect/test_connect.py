@@ -3,6 +3,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import tempfile
 import tomllib
 
 import pytest
@@ -81,6 +82,16 @@ def test_a_limit_holds_until_it_is_lifted_and_a_revoked_token_is_replaced(laptop
     assert second["id"] != limited["id"] and second["projects"] == [project]
     laptop.run("connect", "--project", "*")
     assert laptop.token()["projects"] is None and laptop.token(second["name"])["revoked_at"]
+
+
+def test_an_emptied_connection_is_made_anew(laptop):
+    (laptop.home.folder / "connection.json").write_text("")
+    assert states(laptop.json("connect")) == HOPS
+
+
+def test_the_proof_passes_where_temporary_folders_are_excluded(laptop):
+    laptop.run("hooks", "exclude", "--path", tempfile.gettempdir())
+    assert states(laptop.json("connect")) == HOPS
 
 
 def test_a_teammates_token_is_used_as_it_is_and_not_revoked(user, issue, api, project):
