@@ -15,6 +15,7 @@ import pytest
 from memsys_cli.client import is_alive
 from memsys_cli.connecting import autostart, keeper, port_forward
 from memsys_cli.connecting.connection import Connection
+from memsys_cli.connecting.json_file import write_whole
 from memsys_cli.diagnosis import claude_code
 from memsys_cli.diagnosis.hops import run_hops
 from tests.cli.doctor.api_server import ApiServer
@@ -49,7 +50,7 @@ class Cluster:
         (self.folder / "config").write_text(json.dumps(config))
 
     def start_pod(self):
-        self.user.home.write(self.folder / "pod", self.user.server.url.rpartition(":")[2])
+        write_whole(self.folder / "pod", self.user.server.url.rpartition(":")[2].encode())
 
     def connect(self, *flags):
         return self.user.json("connect", "--port", reserve_port(), *flags)
