@@ -54,10 +54,11 @@ class ClaudeSettings(JsonFile):
             for event, groups in hooks.items():
                 wanted[HOOKS].setdefault(event, []).extend(groups)
         source = {"source": "directory", "path": str(plugin.folder_of(home))}
-        for key, entries in {
+        added: dict[str, Json] = {
             MARKETPLACES: {plugin.MARKETPLACE: {"source": source}},
             PLUGINS: dict.fromkeys(self.rivals, False) | {plugin.PLUGIN: True},
-        }.items():
+        }
+        for key, entries in added.items():
             wanted[key] = (wanted.get(key) or {}) | entries
         return wanted
 

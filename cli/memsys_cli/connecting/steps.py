@@ -71,7 +71,8 @@ def connect(
 
 def disconnect(home: Home, token: str, report: Report) -> None:
     old = Connection.of(home)
-    paths = {str(claude_settings.current_path()): []} | (old.settings if old else {})
+    paths: dict[str, list[str]] = {str(claude_settings.current_path()): []}
+    paths |= old.settings if old else {}
     ours = []
     for settings in [ClaudeSettings(Path(path)) for path in paths]:
         if (owner := settings.connected_home) and owner.folder.resolve() != home.folder.resolve():
