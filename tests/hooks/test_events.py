@@ -74,6 +74,11 @@ def test_secrets_go_from_values_keys_and_nested_input():
     assert "swordfish" not in text and RANDOM not in text and text.count("REDACTED") == 4
 
 
+def test_a_value_beside_a_secret_name_is_redacted():
+    env = [{"name": "DB_PASSWORD", "value": "swordfish"}, {"name": "DB_USER", "value": "app"}]
+    assert [each["value"] for each in scrub(env, 300)] == ["[REDACTED:credential]", "app"]
+
+
 def test_a_header_given_as_a_field_is_redacted():
     assert scrub({"Authorization": f"Basic {RANDOM}"}, 300) == {
         "Authorization": "Basic [REDACTED:authorization]"
