@@ -31,9 +31,9 @@ def scrub(value: object, limit: int, name: str = "", depth: int = 0) -> "Any":
     if isinstance(value, list):
         return [scrub(item, limit, name, depth + 1) for item in value[:MOST_ITEMS]]
     if isinstance(value, dict):
-        names = {"value": value["name"]} if isinstance(value.get("name"), str) else {}
+        names = {"value": str(value["name"])} if isinstance(value.get("name"), str) else {}
         return {
-            _scrub_text(key, limit, ""): scrub(item, limit, names.get(key, key), depth + 1)
+            _scrub_text(key, limit, ""): scrub(item, limit, names.get(key) or key, depth + 1)
             for key, item in list(value.items())[:MOST_ITEMS]
         }
     return value
