@@ -116,7 +116,7 @@ class Engine:
         self._upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
         self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
         self.observer = Observer(
-            database, self.activity, self.storer, self.editor, self.proposals, settings, clock
+            database, self.activity, self.storer, self.editor, keeper, settings, clock
         )
         if reading := self.observer.second_reading:
             self._upkeep.add(reading.step, second_reading.POLL_SECONDS)

@@ -131,11 +131,6 @@ class ActivityLog:
         first = "session_id = $3 AND is_unread ORDER BY at, key LIMIT $4"
         return await self._select(context, first, session_id, limit)
 
-    async def mark_read(self, events: list[Event]) -> None:
-        await self._database.execute(
-            "UPDATE events SET is_unread = false WHERE key = ANY($1)", [e.key for e in events]
-        )
-
     async def cite(self, memory_id: UUID, event_keys: Sequence[int]) -> None:
         """Records what a memory was made of, so that its purge reaches the log too."""
         await self.cite_all([(memory_id, key) for key in event_keys])

@@ -26,7 +26,6 @@ TEXT_EXPORT = switch("text-export", "Writes each transcript to the export folder
 NOTIFY = switch("notify", "Tells the user when Claude Code waits or has finished.", default=False)
 
 ENDINGS = ("Stop", "StopFailure", "PreCompact", "SessionEnd")
-MESSAGES_A_PAGE = 200
 EXPORTED_EVENTS = 20_000
 LONG_TASK = timedelta(minutes=2)
 NEWS_LASTS = timedelta(minutes=2)
@@ -71,9 +70,7 @@ async def read_messages(
     await parts.traces.flush()  # an echo of what was shown is not captured
     # A sender that gave up waiting sends the event again while the first is still at work.
     async with _reading.setdefault((context.project, session_id), asyncio.Lock()):
-        while messages := await parts.log.unread(context, session_id, MESSAGES_A_PAGE):
-            await parts.observer.read(context, session_id, messages, wanted)
-            await parts.log.mark_read(messages)
+        await parts.observer.read(context, session_id, wanted)
 
 
 @capture(TRAJECTORY, "Stop")

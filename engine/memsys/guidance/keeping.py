@@ -9,7 +9,7 @@ from uuid import UUID
 
 from memsys.clock import Clock
 from memsys.memories import records
-from memsys.memories.drafts import prepare
+from memsys.memories.drafts import Draft, prepare
 from memsys.memories.editing import Editor, Rewritten
 from memsys.memories.storing import Storer, Written
 from memsys.model.access import Context
@@ -39,9 +39,12 @@ class Turn:
         (draft,) = await prepare([memory], is_batch=False)
         if identity:
             draft.given["fingerprint"] = hashlib.sha256(b"\0" + identity.encode()).digest()
-        self._stored.append(await self._storer.write(self.change, self.context, [draft]))
-        (outcome,) = self._stored[-1].outcomes
+        (outcome,) = (await self.store_drafts([draft])).outcomes
         return outcome.id, outcome.status
+
+    async def store_drafts(self, drafts: list[Draft[NewMemory]]) -> Written:
+        self._stored.append(await self._storer.write(self.change, self.context, drafts))
+        return self._stored[-1]
 
     async def edit(self, edit: Edit) -> None:
         drafts = await prepare([edit], is_batch=False)

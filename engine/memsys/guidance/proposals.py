@@ -84,29 +84,8 @@ class Proposals:
     async def propose_memory(
         self, context: Context, memory: NewMemory, reason: str, evidence: Sequence[int]
     ) -> Proposal | None:
-        """None if it waits already, was decided on the same event keys, or is stored.
-
-        One that was only inferred does not count as stored: accepting confirms it.
-        """
-        (draft,) = await prepare([memory], is_batch=False)
-        context.caller.require_clearance(memory.sensitivity)
-        digest, content = draft.given["fingerprint"], draft.given["content"]
-        sensitivity = memory.sensitivity or default_sensitivity(content, context.caller)
-        clean = {name: value for name, value in draft.given.items() if name != "fingerprint"}
-        change = memory.model_copy(update=clean | {"sensitivity": sensitivity}).model_dump(
-            mode="json", exclude_defaults=True, exclude={"idempotency_key", "origin"}
-        )
         async with self._keeper.turn(context) as turn:
-            connection = turn.change.connection
-            twins = await find_twins(turn, digest)
-            if any(twin.origin != "inferred" for twin in twins):
-                return None
-            guess = next((twin.id for twin in twins if twin.project == context.project), None)
-            replaced = await records.find(connection, context, memory.supersedes, "supersedes")
-            keys = [row["key"] for row in replaced.values()]
-            cited = [f"{EVENT}{key}" for key in evidence]
-            new = NewProposal("memory", digest, change, reason, cited, sensitivity, guess, keys)
-            return await propose(turn, new)
+            return await propose_memory(turn, memory, reason, evidence)
 
     async def inbox(self, context: Context, status: Status = "pending", limit: int = 20) -> Inbox:
         """Of the project and global, newest first."""
@@ -134,6 +113,33 @@ class Proposals:
             WHERE status = 'rejected' AND change IS NOT NULL AND decided_at < $1""",
             self._keeper.clock() - REJECTED_TEXT_LASTS,
         )
+
+
+async def propose_memory(
+    turn: Turn, memory: NewMemory, reason: str, evidence: Sequence[int]
+) -> Proposal | None:
+    """None if it waits already, was decided on the same event keys, or is stored.
+
+    One that was only inferred does not count as stored: accepting confirms it.
+    """
+    context, connection = turn.context, turn.change.connection
+    (draft,) = await prepare([memory], is_batch=False)
+    context.caller.require_clearance(memory.sensitivity)
+    digest, content = draft.given["fingerprint"], draft.given["content"]
+    sensitivity = memory.sensitivity or default_sensitivity(content, context.caller)
+    clean = {name: value for name, value in draft.given.items() if name != "fingerprint"}
+    change = memory.model_copy(update=clean | {"sensitivity": sensitivity}).model_dump(
+        mode="json", exclude_defaults=True, exclude={"idempotency_key", "origin"}
+    )
+    twins = await find_twins(turn, digest)
+    if any(twin.origin != "inferred" for twin in twins):
+        return None
+    guess = next((twin.id for twin in twins if twin.project == context.project), None)
+    replaced = await records.find(connection, context, memory.supersedes, "supersedes")
+    keys = [row["key"] for row in replaced.values()]
+    cited = [f"{EVENT}{key}" for key in evidence]
+    new = NewProposal("memory", digest, change, reason, cited, sensitivity, guess, keys)
+    return await propose(turn, new)
 
 
 async def propose(turn: Turn, new: NewProposal) -> Proposal | None:

@@ -1,21 +1,19 @@
 """The memories that messages become, and their storing."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from memsys.activity.log import ActivityLog
-from memsys.clock import Clock
+from memsys.guidance.keeping import Keeper
+from memsys.guidance.proposals import propose_memory
 from memsys.memories.drafts import prepare
-from memsys.memories.storing import Storer
 from memsys.model.access import Context
 from memsys.model.fields import Kind
 from memsys.model.requests import NewMemory
 from memsys.observer.categories import Category
 from memsys.observer.extraction import Finding
 from memsys.observer.reading import Message
-from memsys.storage.database import Connection, Database
-from memsys.storage.journal import journalled
-from memsys.storage.projects import lock_project
+from memsys.storage.database import Connection
 
 BY_RULES = "extractive"
 OPEN_ISSUE = "open-issue"
@@ -32,6 +30,10 @@ _KINDS: dict[Category, Kind] = {
     "fact": "fact",
     "issue": "fact",
     "procedure": "procedure",
+}
+_REASONS: dict[str | None, str] = {
+    "preference": "You stated this preference",
+    "feedback": "You corrected the assistant",
 }
 
 
@@ -69,26 +71,24 @@ def inferred_memory(message: Message, finding: Finding, extractor: str) -> NewMe
 
 
 class Recorder:
-    def __init__(
-        self, database: Database, storer: Storer, activity: ActivityLog, clock: Clock
-    ) -> None:
-        self._database = database
-        self._storer = storer
+    def __init__(self, keeper: Keeper, activity: ActivityLog) -> None:
+        self._keeper = keeper
         self._activity = activity
-        self._clock = clock
 
-    async def record(self, context: Context, memories: list[Cited], claim: Claim) -> set[int]:
+    async def record(
+        self, context: Context, memories: list[Cited], claim: Claim, proposed: Sequence[Cited] = ()
+    ) -> None:
         """The mark commits with the memories and outlives them, so each event gives them once."""
         drafts = await prepare([each.memory for each in memories], is_batch=True)
-        async with journalled(self._database, context, self._clock) as change:
-            await lock_project(change.connection, context.project_to_write())
-            claimed = await claim(change.connection)
-            keys = [key for _, key in memories if key in claimed]
-            if not keys:
-                return claimed
-            mine = [d for d, (_, key) in zip(drafts, memories, strict=True) if key in claimed]
-            written = await self._storer.write(change, context, mine)
-            ids = [outcome.id for outcome in written.outcomes]
-            await self._activity.cite_all(list(zip(ids, keys, strict=True)), change.connection)
-        await self._storer.index(context.caller, written)
-        return claimed
+        async with self._keeper.turn(context) as turn:
+            connection = turn.change.connection
+            claimed = await claim(connection)
+            if keys := [key for _, key in memories if key in claimed]:
+                mine = [d for d, (_, key) in zip(drafts, memories, strict=True) if key in claimed]
+                ids = [outcome.id for outcome in (await turn.store_drafts(mine)).outcomes]
+                await self._activity.cite_all(list(zip(ids, keys, strict=True)), connection)
+            # Last, so that a proposal is tied to its inferred memory, and goes with it.
+            for memory, key in proposed:
+                if key in claimed:
+                    reason = f"{_REASONS[memory.kind]} on {memory.occurred_at:%Y-%m-%d}."
+                    await propose_memory(turn, memory, reason, [key])

@@ -8,7 +8,7 @@ from uuid import UUID
 from memsys.activity.events import Event
 from memsys.activity.log import ActivityLog
 from memsys.clock import Clock
-from memsys.guidance.proposals import Proposals
+from memsys.guidance.keeping import Keeper
 from memsys.memories.editing import Editor
 from memsys.memories.storing import Storer
 from memsys.model.access import Context
@@ -32,11 +32,6 @@ from memsys.storage.database import Connection, Database
 
 MESSAGES_PER_STORE = 50
 
-_REASONS: dict[str | None, str] = {
-    "preference": "You stated this preference",
-    "feedback": "You corrected the assistant",
-}
-
 
 @dataclass
 class _Harvest:
@@ -52,15 +47,15 @@ class Observer:
         activity: ActivityLog,
         storer: Storer,
         editor: Editor,
-        proposals: Proposals,
+        keeper: Keeper,
         settings: Settings,
         clock: Clock,
     ) -> None:
         self._database = database
-        self._proposals = proposals
+        self._activity = activity
         self._clock = clock
         self._backgrounds = Backgrounds(database, activity)
-        self._recorder = Recorder(database, storer, activity, clock)
+        self._recorder = Recorder(keeper, activity)
         self._summariser = Summariser(database, activity, self._backgrounds, storer, editor, clock)
         self.second_reading: SecondReading | None = None
         if settings.chat_model:
@@ -68,23 +63,11 @@ class Observer:
                 database, ChatModel(settings), self._backgrounds, self._recorder, clock
             )
 
-    async def read(
-        self, context: Context, session_id: str, messages: list[Event], wanted: Set[str]
-    ) -> None:
-        """`wanted` names behaviours: conversation, observer, user-model.
-
-        A message is read once, however often it is passed.
-        """
+    async def read(self, context: Context, session_id: str, wanted: Set[str]) -> None:
+        """Reads each new message once. `wanted` names conversation, observer and user-model."""
         context.project_to_write()
-        fresh = await self._database.fetch(
-            "SELECT key FROM events WHERE key = ANY($1) AND NOT is_observed",
-            [message.key for message in messages],
-        )
-        keys = {key for (key,) in fresh}
-        unread = sorted((m for m in messages if m.key in keys), key=lambda m: (m.at, m.key))
-        for start in range(0, len(unread), MESSAGES_PER_STORE):
-            batch = unread[start : start + MESSAGES_PER_STORE]
-            await self._read(context, session_id, batch, wanted)
+        while unread := await self._activity.unread(context, session_id, MESSAGES_PER_STORE):
+            await self._read(context, session_id, unread, wanted)
 
     async def summarise(self, context: Context, session_id: str) -> str | None:
         """Stores or updates the session's summary, and gives it in one line."""
@@ -100,8 +83,8 @@ class Observer:
 
         async def claim(connection: Connection) -> set[int]:
             rows = await connection.fetch(
-                """UPDATE events SET is_observed = true, model_due_at = $2
-                WHERE key = ANY($1) AND NOT is_observed AND text <> '' RETURNING key""",
+                """UPDATE events SET is_unread = false, model_due_at = $2
+                WHERE key = ANY($1) AND is_unread RETURNING key""",
                 [event.key for event in events],
                 self._clock() if is_for_model else None,
             )
@@ -109,12 +92,8 @@ class Observer:
 
         memories = harvest.turns if "conversation" in wanted else []
         memories += harvest.inferred if "observer" in wanted else []
-        claimed = await self._recorder.record(context, memories, claim)
-        # Last, so that a proposal is tied to its inferred memory, and goes when that is forgotten.
-        for memory, key in harvest.proposed:
-            if key in claimed and "user-model" in wanted:
-                reason = f"{_REASONS[memory.kind]} on {memory.occurred_at:%Y-%m-%d}."
-                await self._proposals.propose_memory(context, memory, reason, [key])
+        proposed = harvest.proposed if "user-model" in wanted else []
+        await self._recorder.record(context, memories, claim, proposed)
 
     async def _open_issues(self, context: Context, last: Event) -> dict[UUID, str]:
         rows = await self._database.fetch(

@@ -69,7 +69,7 @@ async def fill(url):
         await engine.sessions.touch(context, "s", at, "plugin", {"facade": False})
         said = Event(id="e", kind="prompt", at=at, session_id="s", text=AWKWARD)
         said = await engine.activity.append(context, said)
-        await engine.activity.mark_read([said])
+        await engine.observer.read(context, "s", set())
         await engine.activity.cite(UUID(awkward), [said.key])
         habit = NewMemory(content="The pilot prefers the north channel")
         await engine.proposals.propose_memory(context, habit, "Said twice", [said.key])

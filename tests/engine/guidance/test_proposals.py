@@ -207,8 +207,9 @@ async def test_ceilings_and_project_limits_hold(engine, context, propose):
         assert (inbox.proposals, inbox.pending) == ([], 0)
         with pytest.raises(NotFound):
             await engine.decider.accept(blind, proposal.id)
+    writer = acting(context, "write", ceiling="internal")
     with pytest.raises(Forbidden, match="ceiling"):
         secret = NewMemory(content="x", sensitivity="restricted")
-        await engine.proposals.propose_memory(junior, secret, "", [])
+        await engine.proposals.propose_memory(writer, secret, "", [])
     accepted = await engine.decider.accept(context, proposal.id)
     assert (await engine.reader.get(context, accepted.memory_id)).sensitivity == "sensitive"

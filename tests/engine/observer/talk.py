@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from memsys.activity.events import MESSAGES, Event
+from memsys.activity.events import Event
 from memsys.model.requests import Listing
 
 EVERYTHING = {"conversation", "observer", "user-model"}
@@ -32,9 +32,7 @@ class Talk:
         await self.stop(wanted)
 
     async def stop(self, wanted=EVERYTHING):
-        """Passes every message again, as a replay would."""
-        messages = await self.engine.activity.read(self.context, self.id, MESSAGES)
-        await self.engine.observer.read(self.context, self.id, messages, wanted)
+        await self.engine.observer.read(self.context, self.id, wanted)
 
     async def end(self):
         await self.engine.sessions.mark(self.context, self.id, "ended_at", self.clock())

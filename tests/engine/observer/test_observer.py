@@ -1,6 +1,7 @@
 import asyncio
 from datetime import timedelta
 
+import asyncpg
 import pytest
 
 from tests.engine.observer.talk import EVERYTHING
@@ -43,6 +44,20 @@ async def test_an_exchange_read_many_times_and_at_once_is_stored_once(talk, engi
     await asyncio.gather(*(talk.stop() for _ in range(4)))
     await talk.stop()
     assert sorted(await talk.contents()) == [PREFERENCE, PREFERENCE, DECISION, DECISION]
+    assert (await engine.proposals.inbox(talk.context)).pending == 1
+
+
+async def test_a_proposal_that_fails_to_be_written_comes_with_the_next_reading(talk, engine):
+    await talk.log("prompt", PREFERENCE)
+    refuse = f"CHECK (change ->> 'session_id' <> '{talk.id}')"
+    await engine.database.execute(f"ALTER TABLE proposals ADD CONSTRAINT fault {refuse}")
+    try:
+        with pytest.raises(asyncpg.CheckViolationError):
+            await talk.stop()
+    finally:
+        await engine.database.execute("ALTER TABLE proposals DROP CONSTRAINT fault")
+    await talk.stop()
+    assert await talk.contents() == [PREFERENCE, PREFERENCE]
     assert (await engine.proposals.inbox(talk.context)).pending == 1
 
 

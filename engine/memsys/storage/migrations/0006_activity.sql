@@ -38,8 +38,7 @@ CREATE TABLE events (
     files       text[] NOT NULL,
     memory_ids  uuid[] NOT NULL,
     detail      jsonb NOT NULL,
-    is_unread   boolean NOT NULL,            -- a message that no memory was made of yet
-    is_observed boolean NOT NULL DEFAULT false,   -- set in the commit that stores its memories
+    is_unread   boolean NOT NULL,            -- a message, until the commit that stores its memories
     model_due_at timestamptz,                -- when the chat model may take it; null once read
     is_archived boolean NOT NULL DEFAULT false,   -- past its time, and kept as transcript
     UNIQUE (id, project_id)
