@@ -28,7 +28,9 @@ DIGEST_CHARACTERS = 1000
 TWINS_WITHIN = timedelta(days=1)
 
 _PROJECT = "(SELECT id FROM projects WHERE name = $1)"
-_READABLE = f"project_id = {_PROJECT} AND sensitivity <= $2::text::sensitivity"
+# What is read here ends up in summaries and briefs, where restricted text must not.
+_READABLE = f"""project_id = {_PROJECT} AND sensitivity <= $2::text::sensitivity
+    AND sensitivity <> 'restricted'"""
 _INSERT = f"""INSERT INTO events (project_id, id, kind, at, session_id, agent_id, name, text,
         output, ok, files, memory_ids, detail, recorded_at, author, sensitivity, digest, is_unread)
     SELECT {_PROJECT}, $2::text, $3::text, $4::timestamptz, $5::text, $6, $7, $8, $9, $10, $11, $12,
@@ -130,6 +132,17 @@ class ActivityLog:
         """The first messages that no memory was made of yet."""
         first = "session_id = $3 AND is_unread ORDER BY at, key LIMIT $4"
         return await self._select(context, first, session_id, limit)
+
+    async def quotable(self, messages: list[Event]) -> list[Event]:
+        """Without those whose turn, or a memory made of them, was forgotten."""
+        rows = await self._database.fetch(
+            """SELECT s.event_key FROM memory_sources s JOIN memories m ON m.key = s.memory_key
+            WHERE s.event_key = ANY($1) AND m.forgotten_at IS NOT NULL
+                AND starts_with(m.source, 'conversation:')""",
+            [message.key for message in messages],
+        )
+        forgotten = {key for (key,) in rows}
+        return [message for message in messages if message.key not in forgotten]
 
     async def cite(self, memory_id: UUID, event_keys: Sequence[int]) -> None:
         """Records what a memory was made of, so that its purge reaches the log too."""

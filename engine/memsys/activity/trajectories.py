@@ -72,7 +72,7 @@ class Trajectories:
 
     async def keep_turn(self, context: Context, turn: Turn) -> None:
         """Once a turn. One that did too little to be an example is left out."""
-        if len(turn.calls) < MIN_CALLS or not turn.first:
+        if len(turn.calls) < MIN_CALLS or not turn.first or turn.is_private:
             return
         steps = [
             Step(tool=call.name or "tool", input=_short(call.text), ok=call.ok)
@@ -86,7 +86,7 @@ class Trajectories:
         if not turn.first.detail.get("has_trajectory"):
             with suppress(Conflict):
                 stored = await self._storer.store(context, memory)
-                await self._log.cite(stored.id, [call.key for call in turn.calls])
+                await self._log.cite(stored.id, [each.key for each in (turn.first, *turn.calls)])
             await self._log.annotate(turn.first, has_trajectory=True)
 
     async def recall(self, context: Context, task: str, limit: int) -> list[Trajectory]:

@@ -14,6 +14,7 @@ Result = Literal["success", "failure", "unknown"]
 
 TASK_CHARACTERS = 300
 
+_FORGETS = re.compile(r"(?:.*__)?memory_(?:forget|delete)")
 _TASK_TYPES = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
@@ -41,6 +42,10 @@ class Turn:
         return self.prompt or next(iter(self.calls), None)
 
     @property
+    def is_private(self) -> bool:
+        return any(map(is_private, self.calls))
+
+    @property
     def task(self) -> str:
         return " ".join(self.prompt.text.split())[:TASK_CHARACTERS] if self.prompt else ""
 
@@ -51,6 +56,11 @@ class Turn:
             (m.start(), n) for n, words in _TASK_TYPES.items() if (m := words.search(self.task))
         ]
         return min(found, key=lambda each: each[0])[1] if found else "other"
+
+
+def is_private(call: Event) -> bool:
+    """Its exchange quotes what is to be forgotten, or to be kept from some readers."""
+    return bool(_FORGETS.fullmatch(call.name or "") or call.detail.get("is_private"))
 
 
 async def last_turn(log: ActivityLog, context: Context, session_id: str, until: datetime) -> Turn:

@@ -18,6 +18,8 @@ EDIT_CHARACTERS = 60
 MAX_TODOS = 20
 
 _OWN_TOOL = re.compile(r"mcp__.*memsys|mcp__.+__(?:memory_|graph_|episode$|trajectory$|session_)")
+# By pattern, because a batch has it in each item, and may be sent as JSON text.
+_GUARDED = re.compile(r'"sensitivity\\?":\s*\\?"(?:sensitive|restricted)')
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
@@ -34,6 +36,8 @@ def call_event(moment: Moment) -> Event:
     output = _edit(hook) or printed(hook)
     if _OWN_TOOL.match(hook.tool_name):  # memories stay out of the log, so a purge leaves none
         text = output = ""
+        if _GUARDED.search(json.dumps(hook.tool_input)):
+            detail["is_private"] = True
     return moment.event(
         "tool_call",
         name=hook.tool_name,

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from uuid import NAMESPACE_URL, uuid5
 
-from memsys.activity.events import EventKind
+from memsys.activity.events import Event, EventKind
 from memsys.activity.log import LINE_PREFIX
-from memsys.activity.turns import edited_files, judge
+from memsys.activity.turns import edited_files, is_private, judge
 from memsys.behaviours.calls import call_event, ids_in_reply
 from memsys.behaviours.moment import Moment
 from memsys.behaviours.registry import capture, switch
@@ -19,6 +19,7 @@ STATE_CHARACTERS = 400
 STATE_CALLS = 300
 STATE_FILES = 15
 
+_SPEAKERS = {"prompt": "The user asked", "reply": "The assistant last said"}
 _NOT_TYPED = ("<task-notification>", "<command-", "<local-command-", "<system-reminder>")
 
 
@@ -100,9 +101,10 @@ async def save_working_state(moment: Moment) -> None:
     calls = await log.read(context, moment.session.id, ["tool_call"], until=at, limit=STATE_CALLS)
     result, evidence = judge(calls)
     lists = [call.detail.get("todos", []) for call in calls if call.name == "TodoWrite"]
+    replies = [turn.reply] if turn.reply and not turn.is_private else []
+    said = await log.quotable(_without_private(prompts, calls) + replies)
     facts = [
-        *(("The user asked", prompt.text) for prompt in prompts),
-        ("The assistant last said", turn.reply.text if turn.reply else ""),
+        *((_SPEAKERS[message.kind], message.text) for message in said),
         ("Still to do", "; ".join(lists[-1] if lists else [])),
         ("Files changed", ", ".join(edited_files(calls)[-STATE_FILES:])),
         ("Failing", "; ".join(run.text for run in evidence if result == "failure")),
@@ -114,3 +116,11 @@ async def save_working_state(moment: Moment) -> None:
         await log.put(
             context, moment.event("working_state", id=id, at=later, text="\n".join(lines))
         )
+
+
+def _without_private(prompts: list[Event], calls: list[Event]) -> list[Event]:
+    private = {
+        max((prompt.at for prompt in prompts if prompt.at <= call.at), default=None)
+        for call in filter(is_private, calls)
+    }
+    return [prompt for prompt in prompts if prompt.at not in private]

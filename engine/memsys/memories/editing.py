@@ -7,7 +7,7 @@ from memsys.clock import Clock
 from memsys.errors import InvalidArgument
 from memsys.indexing import lexical
 from memsys.indexing.indexer import Indexer
-from memsys.memories import records
+from memsys.memories import copies, records
 from memsys.memories.drafts import Draft, checked_metadata, default_sensitivity, prepare
 from memsys.model.access import Caller, Context
 from memsys.model.fields import strictness
@@ -60,6 +60,8 @@ class Editor:
             if draft.analysis and "content" in values:
                 revision = lexical.Revision(new["key"], new["revision"], draft.analysis)
                 await _reindex(change, old, revision)
+            if strictness(new["sensitivity"]) > strictness(old["sensitivity"]):
+                await _guard_copies(change, context, new)
             # A hosted model may now be given text that was restricted.
             was_released = old["sensitivity"] == "restricted" != new["sensitivity"]
             if "content" in values or was_released:
@@ -101,6 +103,24 @@ async def _values(change: Change, caller: Caller, old: Row, draft: Draft[Edit]) 
     if values.get("kind", old["kind"]) == "feedback":
         values["importance"] = 5
     return values
+
+
+async def _guard_copies(change: Change, context: Context, row: Row) -> None:
+    """Its words must not stay readable in the turn and the events that it was made of."""
+    connection, level = change.connection, row["sensitivity"]
+    ids = await copies.find(connection, [row["id"]], context.caller.ceiling)
+    found = (await records.find(connection, context, ids, "id")).values()
+    for copy in found:
+        if strictness(copy["sensitivity"]) < strictness(level):
+            await records.rewrite(change, copy, "edit", {"sensitivity": level})
+    keys = [row["key"], *(copy["key"] for copy in found if "turn" in copy["tags"])]
+    await copies.empty_working_states(connection, keys)
+    await connection.execute(
+        """UPDATE events SET sensitivity = greatest(sensitivity, $2::text::sensitivity)
+        WHERE key = ANY(ARRAY(SELECT event_key FROM memory_sources WHERE memory_key = ANY($1)))""",
+        keys,
+        level,
+    )
 
 
 async def _reindex(change: Change, old: Row, revision: lexical.Revision) -> None:

@@ -8,7 +8,7 @@ from memsys.clock import Clock
 from memsys.errors import InvalidArgument, NotFound
 from memsys.indexing import lexical
 from memsys.indexing.indexer import exclude_indexing
-from memsys.memories import records
+from memsys.memories import copies, records
 from memsys.model.access import Context
 from memsys.model.memory import Excerpt, ForgetPreview, Forgotten, Hit, Memory
 from memsys.model.requests import Recall
@@ -53,30 +53,36 @@ class Forgetter:
     async def _preview(self, context: Context, memories: list[Excerpt]) -> ForgetPreview:
         if not memories:
             return ForgetPreview(preview=[], confirm_token=None)
+        ids = [memory.id for memory in memories]
+        async with self._database.connection() as connection:
+            copy_ids = await copies.find(connection, ids, context.caller.ceiling)
+            rows = await records.find(connection, context, copy_ids, "ids") if copy_ids else {}
+        memories += [Excerpt(**dict(row)) for row in rows.values()]
         for memory in memories:
             if len(memory.content) > PREVIEW_CHARACTERS:
                 memory.content, memory.truncated = memory.content[:PREVIEW_CHARACTERS], True
         token, now = secrets.token_hex(12), self._clock()
         await self._database.execute(
             """WITH lapsed AS (DELETE FROM forget_previews WHERE expires_at < $6)
-            INSERT INTO forget_previews VALUES ($1, $2, $3, $4, $5)""",
+            INSERT INTO forget_previews VALUES ($1, $2, $3, $4, $5, $7)""",
             token,
             context.caller.name,
             context.project,
-            [memory.id for memory in memories],
+            ids,
             now + PREVIEW_LIFETIME,
             now,
+            copy_ids,
         )
         return ForgetPreview(preview=memories, confirm_token=token)
 
     async def confirm(
         self, context: Context, token: str, purge: bool, only: list[UUID] | None = None
     ) -> Forgotten:
-        """Forgets what was previewed, or `only` some of it."""
+        """Forgets what was previewed, or `only` some of it and their previewed copies."""
         async with journalled(self._database, context, self._clock) as change:
             preview = await change.connection.fetchrow(
                 """DELETE FROM forget_previews WHERE token = $1 AND actor = $2 AND expires_at >= $3
-                RETURNING project, memory_ids""",
+                RETURNING project, memory_ids, copy_ids""",
                 token,
                 context.caller.name,
                 change.now,
@@ -90,10 +96,15 @@ class Forgetter:
                 raise InvalidArgument(
                     f"confirm_token: is for another project. Pass project {preview['project']!r}."
                 )
-            if strays := set(only or ()) - set(preview["memory_ids"]):
+            previewed = preview["memory_ids"] + preview["copy_ids"]
+            if strays := set(only or ()) - set(previewed):
                 raise InvalidArgument(f"ids: {strays.pop()} was not in the preview. Leave it out.")
-            ids = only or preview["memory_ids"]
+            ids = only or previewed
+            if only and preview["copy_ids"]:
+                found = await copies.find(change.connection, only, context.caller.ceiling)
+                ids = only + [id for id in found if id in preview["copy_ids"]]
             rows = list((await records.find_to_change(change, context, ids, "ids")).values())
+            await copies.empty_working_states(change.connection, [row["key"] for row in rows])
             if purge:
                 await erase(change, rows)
             else:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from memsys.activity.events import MESSAGES, Event, EventKind
 from memsys.activity.log import ActivityLog
+from memsys.activity.turns import is_private
 from memsys.model.access import Context
 from memsys.model.memory import Memory
 from memsys.observer.echoes import Known
@@ -19,7 +20,6 @@ MOST_COMPARED = 200
 CALLS_COMPARED = 60
 LOOKS_BACK = timedelta(days=1)
 
-_FORGETS = re.compile(r"(?:.*__)?memory_(?:forget|delete)")
 _ASKS_TO_FORGET = re.compile(r"\W*(?:please |can you )?forget (?:that|what|about|the|every)", re.I)
 _OF_PROJECT = """project_id = (SELECT id FROM projects WHERE name = $1)
     AND sensitivity <= $2::text::sensitivity"""
@@ -69,12 +69,8 @@ class Background:
         prompt = next((each for each in reversed(prompts) if each.at <= event.at), None)
         end = next((each.at for each in prompts if each.at > event.at), None)
         calls = [c for c in self.events if c.kind == "tool_call" and not (end and c.at >= end)]
-        # Such an exchange quotes what is to go, and a purge leaves nothing to compare it with.
-        is_about_forgetting = any(
-            _FORGETS.fullmatch(call.name or "") and (not prompt or call.at >= prompt.at)
-            for call in calls
-        )
-        text = "" if is_about_forgetting else event.text
+        is_withheld = any(is_private(c) and (not prompt or c.at >= prompt.at) for c in calls)
+        text = "" if is_withheld else event.text
         if event.kind == "reply":
             sources = Sources(prompt, calls[-CALLS_COMPARED:])
             is_interim = any(call.at > event.at and not call.agent_id for call in calls)

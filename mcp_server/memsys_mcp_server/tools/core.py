@@ -93,8 +93,8 @@ async def memory_forget(
     purge: bool = False,
 ) -> ForgetPreview | Forgotten:
     """Forget in two steps. Give ids or query to get a preview and a confirm_token; then give that
-    token, with ids to keep to some of them. Restorable for 30 days, unless the second step has
-    purge."""
+    token, with ids to keep to some of them. Captured turns that repeat one are previewed too, and
+    should go with it. Restorable for 30 days, unless the second step has purge."""
     forgetter = call.engine.forgetter
     if confirm_token:
         if ids == []:

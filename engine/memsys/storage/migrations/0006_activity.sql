@@ -74,3 +74,6 @@ CREATE INDEX injections_by_age ON injections (at);
 CREATE INDEX memories_by_file ON memories USING gin (files);
 CREATE INDEX memories_forgotten ON memories (project_id, forgotten_at)
     WHERE forgotten_at IS NOT NULL;
+
+-- Previewed only because they repeat one of memory_ids, so they go when that does.
+ALTER TABLE forget_previews ADD COLUMN copy_ids uuid[] NOT NULL DEFAULT '{}';
