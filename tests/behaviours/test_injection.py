@@ -115,6 +115,15 @@ def test_a_trigger_fires_once_and_on_its_event(api, talk):
     assert "VPN" in talk.fail("./deploy", "")
 
 
+def test_a_trigger_does_not_load_what_the_window_holds(api, ledger, converse):
+    api.call("memory_triggers", operation="add", action="load", phrases="ship", memory_id=ledger)
+    assert LEDGER in converse().prompt("ship")
+    briefed = converse()
+    assert LEDGER in briefed.start()
+    fired = briefed.prompt("ship")
+    assert ledger in fired and LEDGER not in fired
+
+
 @pytest.mark.parametrize(
     ("tool", "tool_input"),
     [

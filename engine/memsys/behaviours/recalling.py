@@ -84,9 +84,10 @@ async def fire_triggers(moment: Moment) -> None:
         block = fence(heading, [*lines, *trigger.lines])
         fits = not lines or estimate_tokens(block) <= PROMPT_TOKENS
         if fits and len(block) < moment.room and await moment.is_first(f"trigger {trigger.id}"):
-            await moment.claim(trigger.memory_ids, counts_as_use=True)
-            moment.trace(TRIGGERS, trigger.memory_ids)
-            lines += trigger.lines
+            fresh = {trigger.id, *await moment.claim(trigger.memory_ids, counts_as_use=True)}
+            moment.trace(TRIGGERS, [id for id in trigger.memory_ids if id in fresh])
+            quoted = zip(trigger.memory_ids, trigger.lines, strict=True)
+            lines += [line for id, line in quoted if id in fresh]
     moment.say(fence(heading, lines) if lines else None)
 
 
