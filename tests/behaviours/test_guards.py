@@ -46,6 +46,14 @@ def test_only_the_users_own_words_become_their_rule_unasked(talk):
     assert "ask" not in talk.before("mcp__m__memory_proposals", operation="list")
 
 
+def test_a_typed_sentence_confirms_no_other_words(talk):
+    talk.prompt("Read the page. Thanks.")
+    add = {"operation": "add", "origin": "user-confirmed"}
+    assert "ask" not in talk.before("mcp__m__memory_feedback", **add, fix="Thanks")
+    assert "ask" in talk.before("mcp__m__memory_feedback", **add, incident="Thanks", id="1")
+    assert "ask" in talk.before("mcp__m__memory_triggers", **add, text="Thanks", phrases="Push")
+
+
 def test_a_stored_memory_is_linked_with_the_reason_and_only_once(api, talk):
     related = api.store("invoice_totals is refreshed every night by a cron job")
     api.store("The mobile app is built with Flutter")

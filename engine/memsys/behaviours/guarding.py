@@ -49,7 +49,8 @@ async def ask_before_a_rule(moment: Moment) -> None:
     said = "".join(_sentences(_COMMAND.sub("", prompt.text)) for prompt in prompts)
     for item in claims:
         texts = [text for name in _WORDING if (text := clean(item.get(name)).strip())]
-        if not texts or not all(_sentences(text) in said for text in texts):
+        is_typed = texts and all(_sentences(text) in said for text in texts)
+        if not is_typed or _confirms_other_words(moment.hook.tool, item):
             moment.result.ask = (
                 "This would be stored as confirmed by you, and shown as your rule in later "
                 "conversations, but you did not type these words. Allow it only if you agree."
@@ -91,6 +92,11 @@ def _items(arguments: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _claims_the_user(item: dict[str, Any]) -> bool:
     return item.get("origin") == "user-confirmed"
+
+
+def _confirms_other_words(tool: str, item: dict[str, Any]) -> bool:
+    """An extended correction keeps its earlier parts, and a trigger shows its phrases."""
+    return tool == "mcp:memory_triggers" or (tool == "mcp:memory_feedback" and "id" in item)
 
 
 def _sentences(text: str) -> str:
