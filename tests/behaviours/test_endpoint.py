@@ -41,6 +41,7 @@ async def test_a_replay_adds_nothing_and_injects_nothing(api, talk, logged):
         ({"id": ""}, "id"),
         ({"hook": {}}, "hook.hook_event_name"),
         ({"hook": {"hook_event_name": "Stop"}}, "hook.session_id"),
+        ({"hook": {"hook_event_name": "Stop", "session_id": " "}}, "hook.session_id"),
         ({"project": "*"}, "project"),
         ({"project": "_memsys/health"}, "project"),
     ],
@@ -70,6 +71,13 @@ _INPUTS = "command pattern file_path prompt content todos items origin new_strin
 def test_no_shape_of_input_breaks_a_behaviour(talk, case, tool_input, fields):
     event, tool = case
     talk.send(event, tool_name=tool.replace("mcp:", "mcp__m__"), tool_input=tool_input, **fields)
+
+
+def test_a_call_with_a_blank_name_does_not_break_the_stop(api, talk):
+    talk.run("ls")
+    talk.after(" ")
+    talk.stop()
+    assert len(api.listed(kinds=["trajectory"])) == 1
 
 
 async def test_secrets_are_redacted_even_if_the_sender_did_not(api, talk, logged):

@@ -29,7 +29,7 @@ def _as_time(value: Any) -> datetime:
 
 
 Text = Annotated[str, BeforeValidator(clean)]
-Name = Annotated[Text, AfterValidator(lambda text: text[:256])]
+Name = Annotated[Text, AfterValidator(lambda text: text[:256].strip())]
 Time = Annotated[datetime, BeforeValidator(_as_time)]
 Id = Annotated[Text, Field(min_length=1, max_length=128)]
 Object = Annotated[dict[str, Any], BeforeValidator(lambda v: v if isinstance(v, dict) else {})]
