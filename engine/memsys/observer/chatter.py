@@ -35,7 +35,9 @@ _NARRATION = re.compile(
     r"|shall i|feel free to|hope (?:this|that) helps|how can i help|what would you like)\b)",
     re.IGNORECASE,
 )
-_GOES_ON_TO_SAY = re.compile(r"(?::| [—–-]|\bbecause|\bsince) \S+ \S+ \S")
+_GOES_ON_TO_SAY = re.compile(
+    r"(?::| [—–-]|\bbecause|\bsince|\b(?:note|mention|point out) that) \S+ \S+ \S"
+)
 _REQUEST = re.compile(
     r"(?:(?:now|then|also|and|so|next)\b,? )?(?:please|can you|could you|let's|go ahead|add|fix|run"
     r"|write|update|create|make|set|implement|remove|delete|show|check|start|change|rename|do)\b",

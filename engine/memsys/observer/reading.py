@@ -20,7 +20,10 @@ MOST_COMPARED = 200
 CALLS_COMPARED = 60
 LOOKS_BACK = timedelta(days=1)
 
-_ASKS_TO_FORGET = re.compile(r"\W*(?:please |can you )?forget (?:that|what|about|the|every)", re.I)
+# "Forget the old plan, we use Kafka" goes on to say something.
+_ASKS_TO_FORGET = re.compile(
+    r"\W*(?:please |can you )?forget (?:that|what|every|(?:about|the)(?!.*[,;—] ?\S+ \S))", re.I
+)
 _OF_PROJECT = """project_id = (SELECT id FROM projects WHERE name = $1)
     AND sensitivity <= $2::text::sensitivity"""
 

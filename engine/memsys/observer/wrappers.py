@@ -10,11 +10,11 @@ _OPENING_TAG = re.compile(
     r"|memsys[a-z_-]{0,20})(?: [^<>\n]{0,200})?>"
 )
 _WHOLE_MESSAGE = re.compile(
-    r"/[a-z][\w:-]*(?:\s|$)"  # a slash command, but not a path
+    r"/[a-z][\w:-]*(?:\s(?!(?:is|was|has|returns)\b)|$)"  # a slash command, but not a path
     r"|This session is being continued from a previous conversation"
     r"|Caveat: The messages below were generated|Base directory for this skill:"
-    r"|\w+ hook (?:feedback|additional context|blocking error)|API Error\b|No response requested"
-    r"|Prompt is too long|Unknown (?:slash command|skill):|\(no content\)"
+    r"|\w+ hook (?:feedback|additional context|blocking error)|API Error(?::| \(|$)"
+    r"|No response requested|Prompt is too long|Unknown (?:slash command|skill):|\(no content\)"
 )
 _PLACEHOLDER = re.compile(
     r"\[(?:Request interrupted by user|Image(?: #\d|: source)|Pasted text #\d)[^\]\n]{0,300}\]"

@@ -185,6 +185,13 @@ async def test_words_that_arrive_after_they_were_forgotten_stay_out(talk, engine
     assert [memory.content for memory in await talk.inferred()] == [DECISION]
 
 
+async def test_a_change_of_plan_is_no_request_to_forget(talk):
+    change = "Forget the old plan, the staging host is kestrel-7."
+    await talk.exchange("Forget the vault code 7714.")
+    await talk.exchange(change)
+    assert await talk.contents(tags=["turn"]) == [change]
+
+
 async def test_the_exchange_that_forgets_something_is_not_kept(talk):
     await talk.exchange(
         "Drop the memory that the vault code is 7714.",

@@ -43,6 +43,7 @@ def test_small_talk_and_the_clients_own_text_are_no_turn(text):
         "Checking the deployment logs.",
         "You're welcome! Let me know if you need anything else.",
         "No response requested.",
+        "API Error: 529 Overloaded",
     ],
 )
 def test_narration_is_no_turn(text):
@@ -54,6 +55,9 @@ def test_narration_is_no_turn(text):
     [
         ("Postgres", "user"),
         ("thanks, and the port is 5433", "user"),
+        ("/tmp is mounted noexec on the build box", "user"),
+        ("API Error 529 comes whenever a batch exceeds 64", "user"),
+        ("Let me note that the cache lasts 90 seconds.", "assistant"),
         ("/etc/hosts has a stale entry", "user"),
         ("What does a <system-reminder> tag do in the transcript?", "user"),
         ("缓存服务器的端口是多少", "user"),
