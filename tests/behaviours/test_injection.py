@@ -85,6 +85,15 @@ def test_a_conversation_is_not_told_its_own_words_before_a_compaction(converse):
     assert "integer cents, never as floats" in talk.prompt(ASKED)
 
 
+def test_decisions_that_differ_in_a_name_are_both_in_the_brief(talk, converse):
+    for subject in ("retries in billing", "retries in shipping", "port 80", "port 90"):
+        talk.prompt(f"Let's go with tenacity for {subject}.")
+        talk.stop()
+    brief = converse().start()
+    assert "billing" in brief and "shipping" in brief and "port 90" in brief
+    assert "port 80" not in brief
+
+
 def test_an_injection_keeps_to_its_budget(api, talk):
     api.store_all([f"{LEDGER} in region {n}. " + "It was audited again. " * 400 for n in range(9)])
     context = talk.prompt(ASKED)

@@ -15,6 +15,8 @@ _MAY_BE_CORE = f"""m.kind NOT IN ('feedback', 'trigger', 'trajectory') AND NOT {
 ANY_CONFLICT = "true"
 # "Lint the api" and "lint the web" look like a changed name. A standing rule must survive that.
 SURE_CONFLICT = "(NOT suggested OR reason = 'polarity')"
+# "Retry in billing" and "retry in shipping" are two decisions. Both show, with their ages.
+NO_NAME_CONFLICT = "(NOT suggested OR reason <> 'name' OR m.origin <> 'inferred')"
 
 
 def is_not_outdated(conflict: str, now: str, ceiling: str) -> str:
@@ -101,6 +103,7 @@ RECENT = (
         f"{of_kind('decision')} AND {_IS_ORDINARY}",
         most=10,
         weight=3,
+        outdated_by=NO_NAME_CONFLICT,
     ),
     Sort(
         "preferences",
