@@ -90,16 +90,6 @@ class Engine:
         self.forgetter = Forgetter(database, self.searcher, clock)
         self.reader = Reader(database, clock)
         self.scratch = Scratch(database, clock)
-        self.activity = ActivityLog(database, clock)
-        self.sessions = Sessions(database, clock)
-        keeper = Keeper(database, self.storer, self.editor, clock)
-        self.briefer = Briefer(database, self.activity, clock)
-        self.contexts = Contexts(keeper, self.reader)
-        self.feedback = Feedback(keeper)
-        self.triggers = Triggers(keeper)
-        self.proposals = Proposals(keeper)
-        self.decider = Decider(keeper, self.activity)
-        self.statistics = Statistics(database, self.briefer, clock)
         self.edges = EdgeWriter(database, clock)
         self.graph_views = Views(database, clock, Memgraph.from_settings(database, settings))
         self.mirrors += filter(None, [self.graph_views.mirror])
@@ -114,26 +104,40 @@ class Engine:
         self.canary_history = History(database)
         self._not_started: str | None = "server: is starting. Try again in a moment."
         self._upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
-        self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
-        self.observer = Observer(
-            database, self.activity, self.storer, self.editor, keeper, settings, clock
-        )
-        if reading := self.observer.second_reading:
-            self._upkeep.add(reading.step, second_reading.POLL_SECONDS)
-            self.health.optional_parts["chat-model"] = reading.component
+        self._add_activity(settings, clock)
+        self._add_guidance(clock)
+        self._add_hooks(settings, clock)
+
+    def _add_activity(self, settings: Settings, clock: Clock) -> None:
+        database = self.database
+        self.activity = ActivityLog(database, clock)
+        self.sessions = Sessions(database, clock)
         self.traces = Traces(database, self.activity, clock)
         self.episodes = Episodes(
             self.activity, self.storer, self.editor, self.reader, self.searcher, clock
         )
         self.trajectories = Trajectories(database, self.activity, self.storer, self.searcher, clock)
         self.retention = Retention(database, clock, settings.event_days, settings.transcript_days)
-        self.behaviours = Behaviours(self._parts_for_hooks(clock), clock)
         self._upkeep.add(self.traces.flush, traces.FLUSH_SECONDS)
         self._upkeep.add(self.retention.sweep, retention.SWEEP_SECONDS)
-        self._upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)
 
-    def _parts_for_hooks(self, clock: Clock) -> Parts:
-        return Parts(
+    def _add_guidance(self, clock: Clock) -> None:
+        self.keeper = Keeper(self.database, self.storer, self.editor, clock)
+        self.briefer = Briefer(self.database, self.activity, clock)
+        self.contexts = Contexts(self.keeper, self.reader)
+        self.feedback = Feedback(self.keeper)
+        self.triggers = Triggers(self.keeper)
+        self.proposals = Proposals(self.keeper)
+        self.decider = Decider(self.keeper, self.activity)
+        self.statistics = Statistics(self.database, self.briefer, clock)
+        self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
+
+    def _add_hooks(self, settings: Settings, clock: Clock) -> None:
+        self.observer = Observer(self.keeper, self.activity, settings)
+        if reading := self.observer.second_reading:
+            self._upkeep.add(reading.step, second_reading.POLL_SECONDS)
+            self.health.optional_parts["chat-model"] = reading.component
+        parts = Parts(
             log=self.activity,
             sessions=self.sessions,
             injections=Injections(self.database, self.usage),
@@ -147,6 +151,8 @@ class Engine:
             triggers=self.triggers,
             observer=self.observer,
         )
+        self.behaviours = Behaviours(parts, clock)
+        self._upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:

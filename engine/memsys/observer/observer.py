@@ -7,10 +7,7 @@ from uuid import UUID
 
 from memsys.activity.events import Event
 from memsys.activity.log import ActivityLog
-from memsys.clock import Clock
 from memsys.guidance.keeping import Keeper
-from memsys.memories.editing import Editor
-from memsys.memories.storing import Storer
 from memsys.model.access import Context
 from memsys.observer.chat_model import ChatModel
 from memsys.observer.closing import closes, closings
@@ -28,7 +25,7 @@ from memsys.observer.second_reading import SecondReading
 from memsys.observer.summary import Summariser
 from memsys.observer.turns import turn_text
 from memsys.settings import Settings
-from memsys.storage.database import Connection, Database
+from memsys.storage.database import Connection
 
 MESSAGES_PER_STORE = 50
 
@@ -41,22 +38,14 @@ class _Harvest:
 
 
 class Observer:
-    def __init__(
-        self,
-        database: Database,
-        activity: ActivityLog,
-        storer: Storer,
-        editor: Editor,
-        keeper: Keeper,
-        settings: Settings,
-        clock: Clock,
-    ) -> None:
+    def __init__(self, keeper: Keeper, activity: ActivityLog, settings: Settings) -> None:
+        database, clock = keeper.database, keeper.clock
         self._database = database
         self._activity = activity
         self._clock = clock
         self._backgrounds = Backgrounds(database, activity)
         self._recorder = Recorder(keeper, activity)
-        self._summariser = Summariser(database, activity, self._backgrounds, storer, editor, clock)
+        self._summariser = Summariser(keeper, activity, self._backgrounds)
         self.second_reading: SecondReading | None = None
         if settings.chat_model:
             self.second_reading = SecondReading(

@@ -51,8 +51,7 @@ async def replica(plain, model, clock_of_its_own):
 
     def make(**settings):
         given = Settings(**{"chat_model": "tiny", "chat_url": model.url} | settings)
-        parts = plain.database, plain.activity, plain.storer, plain.editor, plain.proposals
-        plain.observer = Observer(*parts, given, clock_of_its_own)
+        plain.observer = Observer(plain.keeper, plain.activity, given)
         made.append(plain.observer.second_reading)
         return made[-1]
 
