@@ -39,6 +39,15 @@ def test_a_failure_behind_a_pipe_counts(repaired, converse):
     assert "pyyaml" in converse().run("python app.py 2>&1 | tail -5", missing("yaml"))
 
 
+def test_a_host_option_is_no_call_for_help(api, talk):
+    talk.fail("psql -h db", 'psql: error: could not translate host name "db" to address')
+    talk.run("docker compose up -d")
+    talk.run("psql -h")
+    assert fixes(api) == []
+    talk.run("psql -h db")
+    assert "It passed after: ran `docker compose up -d`" in fixes(api)[0]
+
+
 def test_a_fix_is_stored_once_and_stays_forgotten(api, repaired):
     repaired.stop()
     (id,) = api.listed(tags=["error-fix"])

@@ -140,7 +140,8 @@ def _is_retry(earlier: Words, later: Words) -> bool:
         return False
     before, after = ({w for w in words if not w.startswith("-")} for words in (earlier, later))
     if earlier[0] == later[0] and (before <= after or after <= before):
-        return not {"--version", "--help", "-h", "-V"} & set(later)
+        asks_for_help = later[-1] in ("--version", "--help", "-h", "-V")  # but `psql -h db` works
+        return not asks_for_help or later == earlier
     return len(before & after) / (len(before | after) or 1) >= SAME_TASK_OVERLAP
 
 
