@@ -96,3 +96,10 @@ def test_the_skill_needs_nothing_outside_its_folder():
 )
 def test_a_tool_call_runs_the_hook_at_most_once_and_waits_only_for_an_answer(event, tool, waits):
     assert [not handler.get("async") for handler in handlers(event, tool)] == waits
+
+
+@pytest.mark.parametrize(("alias", "command"), [("memory-status", "memory-stats")])
+def test_an_alias_repeats_its_command(alias, command):
+    """A reference to the file would break in a folder with a space in its name."""
+    one, other = ((PLUGIN / f"commands/{name}.md").read_text() for name in (alias, command))
+    assert one.split("---\n", 2)[2] == other.split("---\n", 2)[2]

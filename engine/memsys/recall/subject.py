@@ -68,7 +68,7 @@ class Subject:
     chunks: int
     """In the projects searched."""
     is_about_us: bool
-    """A text with "we" or "should" asks for the project's own way, which general knowledge cannot give."""
+    """With "we" or "should", it asks for what only the project knows."""
     is_question: bool
 
     @classmethod

@@ -48,9 +48,12 @@ async def current(connection: Connection, visible: Selection, judged: list[Score
     near = {each.row["key"]: each for each in judged if each.score >= -gate.NEAR_THE_BEST}
     rivalries = await newer_rivals(connection, visible, list(near))
     for rivalry in sorted(rivalries, key=lambda each: (each.newer_affirmed_at, each.newer)):
-        near[rivalry.older].outdated_by = rivalry.newer_id
-        if newer := near.get(rivalry.newer):
-            newer.score = max(newer.score, near[rivalry.older].score)
+        older, newer = near[rivalry.older], near.get(rivalry.newer)
+        # A changed name may be another subject, so the one that fits better stays too.
+        if not (rivalry.reason == "name" and newer and older.score > newer.score):
+            older.outdated_by = rivalry.newer_id
+        if newer:
+            newer.score = max(newer.score, older.score)
     passed = [each for each in near.values() if each.score >= -gate.LEEWAY and not each.outdated_by]
     return sorted(passed, key=Scored.order)
 

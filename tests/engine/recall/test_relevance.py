@@ -106,6 +106,14 @@ async def test_a_changed_fact_is_not_shown_even_if_the_new_one_cannot_be(engine,
     assert found == ([] if hidden else [new])
 
 
+async def test_a_guess_at_a_changed_name_does_not_hide_the_better_fit(engine, context):
+    billing, shipping = (f"We decided to use integer cents in {p}" for p in ("billing", "shipping"))
+    await store(engine, context, billing)
+    assert (await store(engine, context, shipping)).conflicts
+    assert billing in await shown(engine, context, "do we use integer cents in billing?")
+    assert await shown(engine, context, "do we use integer cents in shipping?") == [shipping]
+
+
 async def test_a_turn_gives_way_to_the_memory_distilled_from_it(engine, context):
     turn = f"I spoke to the auditors about the ledger. {ROUNDING}, they said."
     await store(engine, context, turn, **SAID)
