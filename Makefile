@@ -41,7 +41,9 @@ format: dev ## Format the code
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
-generate: dev generate-operator ## Rewrite the CRDs, golden files and tool reference
+generate: dev ## Rewrite the list of workflows, the CRDs, golden files and tool reference
+	$(BIN)/python -m memsys_workflows.generate
+	@$(MAKE) --no-print-directory generate-operator
 	$(BIN)/python -m memsys_mcp_server.reference > docs/tools.md
 
 lock: dev ## Rewrite the lock files from pyproject.toml; ARGS=--upgrade takes newer versions

@@ -55,6 +55,8 @@ from memsys.observer.observer import Observer
 from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
+from memsys.runs.queue import Runs
+from memsys.runs.undoing import Undoer
 from memsys.settings import Settings
 from memsys.storage.database import Database
 from memsys.storage.migrate import migrate
@@ -129,6 +131,8 @@ class Engine:
         self.triggers = Triggers(self.keeper)
         self.proposals = Proposals(self.keeper)
         self.decider = Decider(self.keeper, self.activity)
+        self.runs = Runs(self.keeper)
+        self.undoer = Undoer(self.keeper, self.runs)
         self.statistics = Statistics(self.database, self.briefer, clock)
         self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
 

@@ -19,7 +19,7 @@ DISCONNECT_SECONDS = 5
 _NOT_USER_DATA = {
     *tables.LEFT_OUT,
     *("installation", "projects", "outbox", "vector_spaces", "journal"),
-    *("canary_runs", "backup_runs"),
+    *("canary_runs", "backup_runs", "workflow_runs"),
     # These go with their memory.
     *("memory_versions", "restatements", "idempotency_keys", "edges"),
     *("chunks", "terms", "postings", "vectors", "memory_sources"),

@@ -39,12 +39,12 @@ async def revert(turn: Turn, run_id: UUID) -> None:
         if entry["action"] == "store":
             await records.rewrite(change, row, "undo", {"forgotten_at": change.now})
             continue
-        await records.rewrite(change, row, "undo", await _as_it_was(turn, row, entry))
+        await records.rewrite(change, row, "undo", await as_it_was(turn, row, entry))
         if entry["action"] == "supersede":
             await records.unlink_successors(change, row)
 
 
-async def _as_it_was(turn: Turn, row: Row, entry: Row) -> dict[str, object]:
+async def as_it_was(turn: Turn, row: Row, entry: Row) -> dict[str, object]:
     connection, state = turn.change.connection, entry["detail"]["before"]
     values: dict[str, object] = {}
     if names := [name for name in state if name in row]:

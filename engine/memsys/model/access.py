@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, get_args
+from uuid import UUID
 
 from pydantic import AfterValidator
 
@@ -95,6 +96,8 @@ ADMIN = Caller("admin", frozenset(get_args(Scope)))
 class Context:
     caller: Caller
     project: str = DEFAULT_PROJECT
+    run_id: UUID | None = None
+    """Of the workflow's run that its writes belong to."""
 
     def __post_init__(self) -> None:
         if self.is_scratch:

@@ -30,7 +30,7 @@ class Change:
 @asynccontextmanager
 async def journalled(database: Database, context: Context, clock: Clock) -> AsyncIterator[Change]:
     async with database.queue(context.project), database.transaction() as connection:
-        change = Change(connection, context.caller.name, clock())
+        change = Change(connection, context.caller.name, clock(), context.run_id or uuid4())
         yield change
         if change._entries:
             await connection.executemany(

@@ -73,6 +73,8 @@ async def fill(url):
         await engine.activity.cite(UUID(awkward), [said.key])
         habit = NewMemory(content="The pilot prefers the north channel")
         await engine.proposals.propose_memory(context, habit, "Said twice", [said.key])
+        await engine.runs.add(context, "ttl-sweep", dry_run=True)
+        await (await engine.runs.start_next("ttl-sweep")).finish()
         await backlog_drained(engine)
     database = Database(url)
     async with database.private_connection() as connection:

@@ -1,0 +1,18 @@
+"""Archives what has outlived its TTL. Reads hide it from that moment, with or without this."""
+
+from memsys.runs.changes import restate
+from memsys.runs.pages import each_page
+from memsys.runs.run import Run, Step
+from memsys.storage.database import Row
+
+_HAS_EXPIRED = "m.expires_at <= $1 AND m.forgotten_at IS NULL AND m.lifecycle <> 'archived'"
+
+
+async def expire(run: Run) -> None:
+    async def archive(step: Step, rows: list[Row]) -> None:
+        keys = [row["key"] for row in rows]
+        async with step.turn() as turn:
+            ids = await restate(turn, "expire", keys, _HAS_EXPIRED, lifecycle="archived")
+            step.count("expired", len(ids))
+
+    await each_page(run, "expire", archive, _HAS_EXPIRED)

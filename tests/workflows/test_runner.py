@@ -1,0 +1,186 @@
+"""The runner and the undo, with a workflow that makes every kind of change."""
+
+import asyncio
+
+import pytest
+
+from memsys import workflow_list
+from memsys.errors import Conflict, Forbidden, Unavailable
+from memsys.model.access import ADMIN, Caller, Context
+from memsys.model.graph import NewEdge
+from memsys.model.requests import Edit, NewMemory
+from memsys.runs import changes
+from memsys.runs.pages import each_page
+from memsys_workflows import runner
+from memsys_workflows.declaring import Workflow, declared
+from memsys_workflows.generate import listing
+from tests.support.engines import store, store_all
+from tests.support.runs import run, run_checked, state
+
+NOTES = ["The ferry leaves at dawn", "Cranes lift containers", "Tides turn", "Pilots board early"]
+
+
+@pytest.fixture
+def declare(monkeypatch, project):
+    def add(work):
+        listed = workflow_list.Listed(project, None, None, "", ["cooled"], {})
+        monkeypatch.setitem(declared(), project, Workflow(listed, work, None))
+        monkeypatch.setitem(workflow_list.workflows(), project, listed)
+        return project
+
+    return add
+
+
+async def cool(step, rows):
+    async with step.turn() as turn:
+        ids = await changes.restate(turn, "cool", [row["key"] for row in rows], tier="cold")
+        step.count("cooled", len(ids))
+
+
+async def cool_all(engine, run):
+    await each_page(run, "cool", cool, size=1)
+
+
+async def reflect(engine, run):
+    async def work(step, rows):
+        async with step.turn() as turn:
+            one, other, third = rows[:3]
+            await changes.link(turn, [changes.Link(one["key"], other["key"], "related")])
+            await turn.edit(Edit(id=other["id"], importance=1))
+            await turn.store(NewMemory(content="The tide turns twice", supersedes=[third["id"]]))
+
+    await each_page(run, "reflect", work, "m.author = 'admin' OR m.version > 1")
+
+
+def test_the_generated_list_is_current():
+    assert workflow_list.FILE.read_text() == listing(), "run make generate"
+
+
+@pytest.mark.parametrize("name", declared())
+async def test_with_nothing_to_work_on_every_count_is_zero(engine, context, name):
+    record = await run(engine, context, name)
+    assert record.counts == dict.fromkeys(workflow_list.find(name).counts, 0)
+
+
+async def test_only_a_ttl_expires_a_memory(engine, context, clock):
+    passing = await store(engine, context, NOTES[0], ttl_seconds=60)
+    await store(engine, context, NOTES[1], ttl_seconds=10**7)
+    await store(engine, context, NOTES[2])
+    clock.advance(days=1)
+    assert (await run_checked(engine, context, "ttl-sweep")).counts == {"expired": 1}
+    assert (await engine.forgetter.restore(context, passing.id)).lifecycle == "active"
+
+
+async def test_a_dry_run_counts_what_the_run_does(engine, context, declare):
+    await store_all(engine, context, NOTES)
+    name = declare(cool_all)
+    assert (await run(engine, context, name, dry_run=True)).counts == {"cooled": 4}
+    assert (await run_checked(engine, context, name)).counts == {"cooled": 4}
+
+
+async def test_stores_edits_and_edges_are_taken_back(engine, context, declare):
+    await store_all(engine, context, NOTES)
+    before = await state(engine, context)
+    record = await run(engine, context, declare(reflect))
+    undone = await engine.undoer.undo(ADMIN, record.run_id)
+    assert undone.undone == {"link": 1, "edit": 1, "store": 1, "supersede": 1}
+    assert await state(engine, context) == before
+    again = await engine.undoer.undo(ADMIN, record.run_id)
+    assert (again.undone, again.left) == ({}, [])
+
+
+async def test_undo_leaves_what_a_person_changed_and_says_so(engine, context, declare):
+    edited, *others = await store_all(engine, context, NOTES)
+    record = await run(engine, context, declare(cool_all))
+    await engine.editor.edit(context, Edit(id=edited, tags=["kept"]))
+    undone = await engine.undoer.undo(ADMIN, record.run_id)
+    assert [(left.id, left.reason) for left in undone.left] == [
+        (edited, "changed since by admin (edit)")
+    ]
+    tiers = [(await engine.reader.get(context, id)).tier for id in (edited, *others)]
+    assert tiers == ["cold", "hot", "hot", "hot"]
+
+
+async def test_undo_keeps_a_memory_that_a_person_linked_to(engine, context, declare):
+    ids = await store_all(engine, context, NOTES)
+    record = await run(engine, context, declare(reflect))
+    made = (await store(engine, context, "Gulls follow the ferry")).id
+    successor = (await engine.reader.get(context, ids[2])).superseded_by
+    edge = NewEdge(from_id=made, to_id=successor, relation="related")
+    await engine.edges.change(context, [edge], [])
+    assert [left.id for left in (await engine.undoer.undo(ADMIN, record.run_id)).left] == [
+        successor
+    ]
+
+
+async def test_an_interrupted_run_resumes_and_counts_each_row_once(engine, context, declare):
+    await store_all(engine, context, NOTES)
+    seen = []
+
+    async def work(step, rows):
+        seen.append(rows[0]["id"])
+        if len(seen) == 3:
+            raise Unavailable("postgres: is away")
+        await cool(step, rows)
+
+    name = declare(lambda engine, run: each_page(run, "cool", work, size=1))
+    queued = await engine.runs.add(context, name, cause="schedule")
+    with pytest.raises(Unavailable):
+        await runner.drain(engine, name)
+    with pytest.raises(Conflict, match="running"):
+        await engine.undoer.undo(ADMIN, queued.run_id)
+    record = await runner.run_here(engine, name, project=context.project, cause="schedule")
+    assert (record.run_id, record.attempts, record.counts) == (queued.run_id, 2, {"cooled": 4})
+    assert len(seen) == 5
+
+
+async def test_twins_take_turns(engine, context, declare):
+    entered, may_end = asyncio.Event(), asyncio.Event()
+
+    async def work(engine, run):
+        entered.set()
+        await may_end.wait()
+
+    name = declare(work)
+    first = asyncio.create_task(run(engine, context, name))
+    await entered.wait()
+    second = await engine.runs.add(context, name)
+    assert not await runner.drain(engine, name)
+    assert (await engine.runs.get(second.run_id)).status == "queued"
+    may_end.set()
+    await first
+    assert (await engine.runs.get(second.run_id)).status == "succeeded"
+
+
+async def test_a_run_that_was_taken_over_writes_no_more(engine, context, declare):
+    await store_all(engine, context, NOTES)
+    before = await state(engine, context)
+
+    async def work(engine, run):
+        await engine.runs.start_next(name)
+        await cool_all(engine, run)
+
+    await engine.runs.add(context, name := declare(work))
+    assert not await runner.drain(engine, name)
+    assert await state(engine, context) == before
+
+
+async def test_a_failure_is_recorded_without_its_text(engine, context, declare):
+    async def work(engine, run):
+        raise ValueError("a memory's text")
+
+    record = await runner.run_here(engine, declare(work))
+    assert record.status == "failed" and record.error.startswith("ValueError in memsys")
+    record = await runner.run_here(engine, "ttl-sweep", given={"days": 3})
+    assert record.error.startswith("input.days: Extra inputs")
+
+
+async def test_a_run_has_no_more_rights_than_its_caller(engine, context, declare):
+    await store(engine, context, NOTES[0])
+    await store(engine, context, NOTES[1], sensitivity="restricted")
+    name, member = declare(cool_all), Caller("member", frozenset({"write"}), None, "internal")
+    with pytest.raises(Forbidden):
+        await engine.runs.add(Context(member, "*"), name)
+    queued = await engine.runs.add(Context(member, context.project), name)
+    await runner.drain(engine, name)
+    assert (await engine.runs.get(queued.run_id)).counts == {"cooled": 1}

@@ -1,0 +1,76 @@
+"""Does the runs in the queue. Never call it in the process that answers recall."""
+
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+
+from memsys import workflow_list
+from memsys.engine import Engine
+from memsys.errors import MemsysError, Unavailable
+from memsys.model.access import ADMIN, ALL_PROJECTS, Context
+from memsys.runs.record import Cause, RunRecord
+from memsys.runs.run import Run, TakenOver
+from memsys_workflows.declaring import Input, Workflow, declared
+
+MAX_ATTEMPTS = 5
+TWIN_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+async def run_here(
+    engine: Engine,
+    name: str,
+    *,
+    project: str = ALL_PROJECTS,
+    cause: Cause = "request",
+    dry_run: bool = False,
+    given: dict[str, Any] | None = None,
+) -> RunRecord:
+    """Queues a run and sees it to its end, in this process unless a twin takes it first."""
+    workflow_list.find(name)
+    context = Context(ADMIN, project)
+    record = await engine.runs.add(context, name, cause=cause, dry_run=dry_run, given=given)
+    while not record.is_over:
+        did_it = await drain(engine, name)
+        record = await engine.runs.wait(record.run_id, 0 if did_it else TWIN_SECONDS)
+    return record
+
+
+async def drain(engine: Engine, name: str) -> bool:
+    """False if a twin is at it, or only another release knows the workflow.
+
+    On `Unavailable` the run stays open, and the next call resumes it.
+    """
+    if not (workflow := declared().get(name)):
+        return False
+    async with engine.runs.lock(name) as is_mine:
+        try:
+            while is_mine and (run := await engine.runs.start_next(name)):
+                await run.finish(await _attempt(engine, workflow, run))
+        except TakenOver:
+            return False
+    return is_mine
+
+
+async def _attempt(engine: Engine, workflow: Workflow, run: Run) -> str | None:
+    """Returns why it failed."""
+    if run.attempt > MAX_ATTEMPTS:
+        return f"it was interrupted {MAX_ATTEMPTS} times. Look for a memory limit or an outage."
+    run.counts.update(dict.fromkeys(workflow.listed.counts, 0))
+    try:
+        given = (workflow.takes or Input).model_validate(run.input)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, ['input', *first['loc']]))}: {first['msg']}."
+    try:
+        await workflow.work(engine, run, *([given] if workflow.takes else []))
+    except (Unavailable, TakenOver):
+        raise
+    except MemsysError as error:
+        return str(error)
+    except Exception as error:  # one workflow's fault must not stop the others
+        log.exception("workflow %s failed", workflow.listed.name)
+        return f"{type(error).__name__} in memsys itself. The log of its process has more."
+    return None
