@@ -6,7 +6,20 @@ import click
 
 from memsys.errors import MemsysError
 from memsys.version import VERSION
-from memsys_cli import backups, calls, connect, doctor, hooks, install, reindex, serve, tokens
+from memsys_cli import (
+    backups,
+    calls,
+    connect,
+    doctor,
+    hooks,
+    inbox,
+    ingest,
+    install,
+    reindex,
+    serve,
+    tokens,
+    workflows,
+)
 
 
 class _Commands(click.Group):
@@ -42,5 +55,8 @@ for command in (
     *calls.COMMANDS,
     *backups.COMMANDS,
     *doctor.COMMANDS,
+    *workflows.COMMANDS,
+    *inbox.COMMANDS,
+    *ingest.COMMANDS,
 ):
     main.add_command(command)

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import Self
 
+import memsys.lifecycle  # noqa: F401 (for what it registers)
 from memsys.activity import retention, traces
 from memsys.activity.episodes import Episodes
 from memsys.activity.fixes import Fixes

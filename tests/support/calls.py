@@ -1,6 +1,11 @@
 """A valid call of every tool, for the tests that must try them all."""
 
+from tests.support.tool_calls import consolidation, knowledge, organizing, upkeep
+
+_AREAS = (upkeep, organizing, consolidation, knowledge)
+
 WRITING_TOOLS = {
+    *(name for area in _AREAS for name in area.WRITING),
     "memory_store",
     "memory_create",
     "memory_update",
@@ -50,4 +55,4 @@ def one_call_of_each_tool(api):
         "trajectory": {"operation": "recall", "task": "climbs"},
         "session_recalled": {"session_id": "s"},
         "memory_trace_feedback": {"trace_id": trace_id, "used": [one]},
-    }
+    } | {name: call for area in _AREAS for name, call in area.calls(api, one, two).items()}

@@ -83,8 +83,8 @@ async def _unlink(turn: Turn, entry: Row) -> None:
 async def _link_again(turn: Turn, entry: Row) -> None:
     await turn.change.connection.execute(
         """UPDATE edges e SET removed_at = NULL WHERE id = $1 AND NOT EXISTS (
-            SELECT FROM edges WHERE (from_key, to_key, relation) = (e.from_key, e.to_key, e.relation)
-                AND removed_at IS NULL)""",
+            SELECT FROM edges WHERE removed_at IS NULL
+                AND (from_key, to_key, relation) = (e.from_key, e.to_key, e.relation))""",
         entry["subject"],
     )
 

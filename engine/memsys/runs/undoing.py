@@ -74,7 +74,8 @@ class Undoer:
     async def _page(self, run_id: UUID, before: int) -> list[Row]:
         return await self._keeper.database.fetch(
             f"""SELECT id, (SELECT name FROM projects WHERE id = project_id) AS project
-            FROM journal WHERE run_id = $1 AND id < $2 ORDER BY run_id DESC, id DESC LIMIT {PAGE}""",
+            FROM journal WHERE run_id = $1 AND id < $2
+            ORDER BY run_id DESC, id DESC LIMIT {PAGE}""",
             run_id,
             before,
         )

@@ -1,5 +1,31 @@
 """Importing this package registers every tool."""
 
-from memsys_mcp_server.tools import activity, admin, compat, core, graph, guidance, memory
+from memsys_mcp_server.tools import (
+    activity,
+    admin,
+    compat,
+    consolidation,
+    core,
+    graph,
+    guidance,
+    knowledge,
+    lineage,
+    memory,
+    organizing,
+    upkeep,
+)
 
-__all__ = ["activity", "admin", "compat", "core", "graph", "guidance", "memory"]
+__all__ = [
+    "activity",
+    "admin",
+    "compat",
+    "consolidation",
+    "core",
+    "graph",
+    "guidance",
+    "knowledge",
+    "lineage",
+    "memory",
+    "organizing",
+    "upkeep",
+]

@@ -1,0 +1,5 @@
+WRITING = set()
+
+
+def calls(api, one, two):
+    return {}
