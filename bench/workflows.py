@@ -1,0 +1,118 @@
+"""Times each workflow on the cached corpora, in the worst case: all of it is new, and long idle."""
+
+import argparse
+import asyncio
+import random
+import tempfile
+import time
+from collections import defaultdict
+from datetime import timedelta
+from pathlib import Path
+
+from bench import cached
+from bench.backup import Watch, postgres_in
+from memsys.activity.events import Event
+from memsys.embedding.providers import make_embedder
+from memsys.engine import Engine
+from memsys.model.requests import NewMemory
+from memsys.settings import Settings
+from memsys.storage.database import Database
+from memsys.workflow_list import workflows
+from memsys_workflows.runner import run_here
+from tests.support.clock import SettableClock
+
+MAX_SECONDS, MAX_RATIO = 60, 15
+IDLE_DAYS = 130
+MEMORIES_PER_PLANT, MEMORIES_PER_SESSION = 200, 500
+
+
+async def plant(engine, count):
+    """Work for every workflow, in proportion: changed facts, paraphrases, use and sessions."""
+    chance, texts = random.Random(0), cached.texts(count)
+    for number in range(count // MEMORIES_PER_PLANT):
+        job = "".join(chance.choices("bcdfgklmnprstvz", k=3)) + chance.choice(["ara", "olo", "ine"])
+        said = [f"The port of the {job} service is {port}." for port in (number + 1, 9000)]
+        said.append(f"As we found before, {texts[number * MEMORIES_PER_PLANT][0]}")
+        await engine.storer.store_all(cached.CONTEXT, [NewMemory(content=text) for text in said])
+    for number in range(count // MEMORIES_PER_SESSION):
+        await _converse(engine, f"session-{number}", texts[number * MEMORIES_PER_SESSION][0])
+    await engine.database.execute(
+        """UPDATE memories SET importance = 1 + key % 5,
+            expires_at = CASE WHEN key % 50 = 0 THEN now() END"""
+    )
+
+
+async def _converse(engine, session, subject):
+    context, at = cached.CONTEXT, engine.keeper.clock()
+    await engine.sessions.touch(context, session, at, "plugin", {})
+    error, build = f"ImportError: no module named {session.replace('-', '_')}", "make build"
+    for number, fields in enumerate(
+        [
+            {"kind": "prompt", "text": f"Is this still true? {subject}"},
+            {"kind": "tool_call", "name": "Bash", "text": build, "ok": False, "output": error},
+            {"kind": "tool_call", "name": "Bash", "text": f"pip install {session}", "ok": True},
+            {"kind": "tool_call", "name": "Bash", "text": build, "ok": True},
+            {"kind": "reply", "text": f"We decided to vendor {session}, because it is unkept."},
+        ]
+    ):
+        event = Event(id=f"{session}-{number}", at=at, session_id=session, **fields)
+        await engine.activity.append(context, event)
+    await engine.sessions.mark(context, session, "ended_at", at)
+
+
+async def measure(url, postmaster, count, names):
+    """For each workflow: seconds and CPU seconds of a first run, and of a second."""
+    embedder = make_embedder(Settings(model_dir=Settings.from_environment().model_dir))
+    await embedder.prepare()
+    clock, postgres, found = SettableClock(), Watch(None, postmaster), defaultdict(dict)
+
+    async def timed(call):
+        before = time.perf_counter(), time.process_time() + postgres.postgres_cpu()
+        result = await call
+        after = time.perf_counter(), time.process_time() + postgres.postgres_cpu()
+        return result, [end - start for start, end in zip(before, after, strict=True)]
+
+    async with Engine(Database(url), embedder, clock=clock) as engine:
+        await engine.indexer.index.hnsw.build_missing(engine.models.serving.space)
+        await plant(engine, count)
+        async with engine.database.private_connection() as connection:
+            await connection.execute("VACUUM ANALYZE")
+        clock.ahead = timedelta(days=IDLE_DAYS)
+        engine.usage.note(list(range(1, count, 20)) * 5)
+        await engine.usage.flush()
+        for name in names:
+            first, found[name]["first"] = await timed(run_here(engine, name))
+            assert first.status == "succeeded", f"{name}: {first.error}"
+            _, found[name]["again"] = await timed(run_here(engine, name))
+            print(count, name, first.counts, _rounded(found[name]), flush=True)
+    return found
+
+
+def _rounded(figures):
+    return {name: [round(each, 1) for each in seconds] for name, seconds in figures.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(workflows()), metavar="WORKFLOW")
+    parser.add_argument("--sizes", type=int, nargs="+", default=cached.SIZES)
+    options, results, missed = parser.parse_args(), [], []
+    for count in options.sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            home = cached.copy(count, Path(folder, "home"))
+            with postgres_in(home) as (url, postmaster):
+                results.append(asyncio.run(measure(url, postmaster, count, options.names)))
+    print(f"\n{'':32}{'small, s':>10}{'large, s':>10}{'ratio':>8}{'of CPU':>8}{'again, s':>10}")
+    for name in options.names:
+        (small, small_cpu), (large, large_cpu) = (results[at][name]["first"] for at in (0, -1))
+        ratios = f"{large / small:>8.1f}{large_cpu / small_cpu:>8.1f}"
+        print(
+            f"{name:32}{small:>10.2f}{large:>10.2f}{ratios}{results[-1][name]['again'][0]:>10.2f}"
+        )
+        if small > MAX_SECONDS or large > MAX_RATIO * small:
+            missed.append(name)
+    raise SystemExit(f"too slow: {', '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
