@@ -739,6 +739,94 @@ spec:
                     description: How long the transcript of a finished session is kept; 365 if not given.
                 type: object
                 description: The log of what hooks report.
+              workflows:
+                properties:
+                  runner:
+                    default: cronjob
+                    description: What starts the scheduled runs.
+                    enum:
+                    - cronjob
+                    - n8n
+                    type: string
+                  timeZone:
+                    default: UTC
+                    description: Of the schedules, as in Europe/Berlin.
+                    maxLength: 200
+                    type: string
+                  overrides:
+                    additionalProperties:
+                      properties:
+                        schedule:
+                          maxLength: 200
+                          type: string
+                          description: A cron line in place of the workflow's own. An on-demand workflow
+                            can be given one.
+                        suspend:
+                          default: false
+                          description: With true it runs only when asked.
+                          type: boolean
+                      type: object
+                    maxProperties: 100
+                    type: object
+                    description: By the workflow's name, as `memsys workflow list` shows it.
+                  timeout:
+                    default: 2h
+                    description: The longest that the Job of a CronJob may take.
+                    pattern: ^[1-9][0-9]{0,4}[smhd]([0-9]{1,2}[smh]){0,2}$
+                    type: string
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          minimum: 0
+                          pattern: ^([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          minimum: 0
+                          pattern: ^([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                    description: Requests and limits of the worker and the Jobs. When given, they replace
+                      the defaults.
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that their node must have; those of mcp if not given.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          type: string
+                        effect:
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        tolerationSeconds:
+                          type: integer
+                      type: object
+                    type: array
+                    description: Taints that they tolerate; those of mcp if not given.
+                type: object
+                description: The maintenance of the memories, and its schedules.
               canary:
                 properties:
                   enabled:
@@ -968,6 +1056,10 @@ spec:
               rule: '!has(self.embedding) || !has(self.embedding.provider) || self.embedding.provider
                 != ''ollama'' || has(self.embedding.url) || (has(self.ollama) && has(self.ollama.enabled)
                 ? self.ollama.enabled : self.profile == ''full'' || (has(self.ollama) && has(self.ollama.external)))'
+            - fieldPath: .workflows.runner
+              message: is n8n, but n8n is switched off. Set spec.n8n.enabled, or use the runner cronjob
+              rule: '!has(self.workflows) || self.workflows.runner != ''n8n'' || (has(self.n8n) && has(self.n8n.enabled)
+                ? self.n8n.enabled : self.profile == ''full'' || (has(self.n8n) && has(self.n8n.external)))'
             default: {}
           status:
             properties:
@@ -1321,6 +1413,61 @@ spec:
                     type: object
                 type: object
                 description: The last backups and the last drill.
+              workflows:
+                additionalProperties:
+                  properties:
+                    schedule:
+                      type: string
+                      description: The cron line in force. Not set for a workflow that is suspended or
+                        on demand.
+                    state:
+                      enum:
+                      - NotRunYet
+                      - Succeeded
+                      - Failed
+                      - Stuck
+                      - Overdue
+                      type: string
+                    message:
+                      type: string
+                      description: Why it is Failed, Stuck or Overdue.
+                    overdue:
+                      type: boolean
+                      description: Whether a scheduled run was missed, whatever the state.
+                    lastRun:
+                      properties:
+                        runId:
+                          type: string
+                        status:
+                          enum:
+                          - succeeded
+                          - failed
+                          type: string
+                        cause:
+                          description: schedule or request.
+                          type: string
+                        finishedAt:
+                          format: date-time
+                          type: string
+                        counts:
+                          additionalProperties:
+                            type: integer
+                          type: object
+                        error:
+                          type: string
+                      required:
+                      - runId
+                      - status
+                      - cause
+                      - finishedAt
+                      type: object
+                      description: The last one that ended, apart from dry runs and runs in one project.
+                    mistake:
+                      type: string
+                      description: What is wrong with its override.
+                  type: object
+                type: object
+                description: By name, each workflow that has a schedule, a run or a mistake.
               conditions:
                 items:
                   properties:

@@ -18,7 +18,7 @@ class Finding:
     progress: str = ""
     """For work that takes a while, how far it has come, in a few words."""
     subject: str = ""
-    """The model that it is about, if any."""
+    """The model or the workflow that it is about, if any."""
 
 
 @dataclass(frozen=True)

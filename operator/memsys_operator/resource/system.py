@@ -25,6 +25,7 @@ from memsys_operator.resource.safeguards import (
     Upgrade,
     UpgradeStatus,
 )
+from memsys_operator.resource.workflows import Workflows, WorkflowStatus
 
 KIND = "MemorySystem"
 PLURAL = "memorysystems"
@@ -39,7 +40,14 @@ class Spec(Model):
             " || (has(self.ollama) && has(self.ollama.enabled) ? self.ollama.enabled"
             " : self.profile == 'full' || (has(self.ollama) && has(self.ollama.external)))",
             "is ollama, but there is no Ollama. Set spec.ollama.enabled, or use another provider",
-        )
+        ),
+        rule(
+            "workflows.runner",
+            "!has(self.workflows) || self.workflows.runner != 'n8n'"
+            " || (has(self.n8n) && has(self.n8n.enabled) ? self.n8n.enabled"
+            " : self.profile == 'full' || (has(self.n8n) && has(self.n8n.external)))",
+            "is n8n, but n8n is switched off. Set spec.n8n.enabled, or use the runner cronjob",
+        ),
     )
 
     profile: Literal["full", "small"] = "full"
@@ -64,6 +72,8 @@ class Spec(Model):
     """How text becomes vectors."""
     activity: Activity = Field(default_factory=Activity)
     """The log of what hooks report."""
+    workflows: Workflows = Field(default_factory=Workflows)
+    """The maintenance of the memories, and its schedules."""
     canary: Canary = Field(default_factory=Canary)
     """The regular test that recall is right and fast."""
     backup: Backup = Field(default_factory=Backup)
@@ -112,6 +122,8 @@ class Status(Model):
     """The last run of the canary."""
     backup: BackupStatus | None = None
     """The last backups and the last drill."""
+    workflows: dict[str, WorkflowStatus] | None = None
+    """By name, each workflow that has a schedule, a run or a mistake."""
     conditions: Conditions = Field(default_factory=list)
 
 
