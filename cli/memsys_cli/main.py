@@ -9,6 +9,7 @@ from memsys.version import VERSION
 from memsys_cli import (
     backups,
     calls,
+    children,
     connect,
     doctor,
     hooks,
@@ -34,6 +35,7 @@ class _Commands(click.Group):
 @click.version_option(VERSION, message="memsys %(version)s")
 def main() -> None:
     """Long-term memory for coding agents."""
+    children.end_with_parent()
 
 
 @main.command()

@@ -44,6 +44,7 @@ def serve(home: Path | None, host: str, port: int) -> None:
     from memsys.engine import Engine
     from memsys.storage.embedded import EmbeddedPostgres
     from memsys.tokens import new_secret
+    from memsys_cli import maintenance
     from memsys_mcp_server import serving
 
     for number in serving.stop_signals():  # unwinds the stack below, which stops Postgres
@@ -63,14 +64,14 @@ def serve(home: Path | None, host: str, port: int) -> None:
             folder.write(folder.url_file, url)
         postgres = EmbeddedPostgres(folder.postgres_folder) if is_embedded else None
         database_url = postgres.url() if postgres else settings.database_url
-        engine = Engine.from_settings(
-            replace(settings, database_url=database_url, admin_token=admin_token)
-        )
+        settings = replace(settings, database_url=database_url, admin_token=admin_token)
+        engine = Engine.from_settings(settings)
+        companions = maintenance.companions(engine, settings)
         if postgres:
             _download_model_first(settings)
             stack.enter_context(postgres)
         announce = partial(_announce, url, folder, token_file)
-        uvloop.run(serving.serve(engine, listener, not is_embedded, announce))
+        uvloop.run(serving.serve(engine, listener, not is_embedded, announce, companions))
 
 
 @click.group()

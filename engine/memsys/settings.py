@@ -7,6 +7,9 @@ from pathlib import Path
 
 from memsys.errors import SetupError
 
+SCHEDULERS = ("local", "manual", "external")
+"""With `local`, serve schedules runs and does them. With `manual` it only does them."""
+
 
 def _default_model_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memsys" / "models"
@@ -44,6 +47,7 @@ class Settings:
     chat_seconds: int = 300
     event_days: int = 30
     transcript_days: int = 365
+    scheduler: str = "local"
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -57,6 +61,8 @@ class Settings:
                 raise SetupError(f"MEMSYS_{name}: must be a number from {lowest} to {highest}.")
             return int(text)
 
+        if (scheduler := value("SCHEDULER", cls.scheduler).lower()) not in SCHEDULERS:
+            raise SetupError(f"MEMSYS_SCHEDULER: must be one of {', '.join(SCHEDULERS)}.")
         return cls(
             database_url=value("DATABASE_URL"),
             admin_token=value("ADMIN_TOKEN"),
@@ -80,4 +86,5 @@ class Settings:
             chat_model=value("CHAT_MODEL"),
             chat_url=value("CHAT_URL"),
             chat_seconds=number("CHAT_SECONDS", cls.chat_seconds, 1, 3600),
+            scheduler=scheduler,
         )

@@ -36,6 +36,9 @@ class Upkeep:
         self._usage = usage
         self._tasks: list[asyncio.Task[None]] = []
         self._added: list[tuple[Step, float]] = []
+        self._models_tried: list[asyncio.Event] = []
+        self.is_left_to_servers = False
+        """Set before `start`, in a process that only does runs. It then starts no loop."""
 
     def add(self, step: Step, pause: float) -> None:
         """A loop of a higher layer. Call before `start`."""
@@ -43,10 +46,9 @@ class Upkeep:
 
     async def start(self) -> None:
         """Returns once the embedders were tried. A slow one joins later."""
+        if self.is_left_to_servers:
+            return
         models = self._indexes.models
-        tried = [
-            self._repeat(step, POLL_SECONDS) for step in (models.wanted.tend, models.tend_previous)
-        ]
         # A loop for each queue, so that a hung model holds up no other.
         self._repeat(self._drain_new_text, 0)
         self._repeat(lambda: self._indexer.drain_backlog(models.wanted), POLL_SECONDS)
@@ -57,15 +59,23 @@ class Upkeep:
         self._repeat(self._usage.flush, USAGE_FLUSH_SECONDS)
         for mirror in self._indexes.graph_mirrors:
             self._repeat(mirror.step, POLL_SECONDS)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(EMBEDDER_START_SECONDS):
-                for each in tried:
-                    await each.wait()
+        await self.start_models(EMBEDDER_START_SECONDS)
         if self._indexes.vectors.qdrant:
             self._repeat(self._keep_qdrant, POLL_SECONDS)
         self._repeat(self._tidy, 0)
         for step, pause in self._added:
             self._repeat(step, pause)
+
+    async def start_models(self, seconds: float) -> None:
+        """Loads the embedders, and waits so long for their first try. Safe to repeat."""
+        models = self._indexes.models
+        self._models_tried = self._models_tried or [
+            self._repeat(step, POLL_SECONDS) for step in (models.wanted.tend, models.tend_previous)
+        ]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for each in self._models_tried:
+                    await each.wait()
 
     async def stop(self) -> None:
         for task in self._tasks:

@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import signal
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 
 import uvicorn
@@ -46,9 +46,16 @@ def stop_signals() -> list[signal.Signals]:
 
 
 async def serve(
-    engine: Engine, listener: socket.socket, listen_at_once: bool, on_ready: Callable[[], None]
+    engine: Engine,
+    listener: socket.socket,
+    listen_at_once: bool,
+    on_ready: Callable[[], None],
+    companions: Sequence[Callable[[], Coroutine[None, None, None]]] = (),
 ) -> None:
-    """With `listen_at_once`, probes are answered while the engine waits for its database."""
+    """With `listen_at_once`, probes are answered while the engine waits for its database.
+
+    `companions` run from when it is ready until it has stopped answering.
+    """
     is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     server = _Server(
         uvicorn.Config(
@@ -73,6 +80,7 @@ async def serve(
     if not listen_at_once:
         await asyncio.wait([starting])
     serving = asyncio.create_task(server.serve([listener]))
+    beside: list[asyncio.Task[None]] = []
     try:
         await asyncio.wait([starting])
         if not starting.cancelled():
@@ -80,10 +88,14 @@ async def serve(
             while not (server.started or serving.done()):
                 await asyncio.sleep(0.01)
             on_ready()
+            beside = [asyncio.create_task(companion()) for companion in companions]
         await asyncio.shield(serving)
     finally:
         stop()
         await serving
+        for task in beside:
+            task.cancel()
+        await asyncio.gather(*beside, return_exceptions=True)
         await engine.stop()
 
 

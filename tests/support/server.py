@@ -37,7 +37,9 @@ class Server:
     def __init__(self, home, command=None, environment=None, **popen):
         self.home = Path(home)
         self.command = command or [*MEMSYS, "serve", "--port", "0"]
-        self.environment = clean_environment(MEMSYS_HOME=home, **(environment or {}))
+        # Otherwise the time of day would decide what happens to a test's memories.
+        environment = {"MEMSYS_SCHEDULER": "manual"} | (environment or {})
+        self.environment = clean_environment(MEMSYS_HOME=home, **environment)
         self.popen = popen
         self.log = self.home.with_name(f"{self.home.name}.log")
         self.process = None

@@ -15,6 +15,7 @@ from memsys_workflows.declaring import Input, Workflow, declared
 
 MAX_ATTEMPTS = 5
 TWIN_SECONDS = 1.0
+MODEL_SECONDS = 120.0
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,9 @@ async def drain(engine: Engine, name: str) -> bool:
     async with engine.runs.lock(name) as is_mine:
         try:
             while is_mine and (run := await engine.runs.start_next(name)):
-                await run.finish(await _attempt(engine, workflow, run))
+                await run.finish(error := await _attempt(engine, workflow, run))
+                level, outcome = (logging.ERROR, "failed") if error else (logging.INFO, "succeeded")
+                log.log(level, "run %s of %s %s", run.id, name, outcome)
         except TakenOver:
             return False
     return is_mine
@@ -64,6 +67,7 @@ async def _attempt(engine: Engine, workflow: Workflow, run: Run) -> str | None:
     except ValidationError as error:
         first = error.errors()[0]
         return f"{'.'.join(map(str, ['input', *first['loc']]))}: {first['msg']}."
+    await engine._upkeep.start_models(MODEL_SECONDS)
     try:
         await workflow.work(engine, run, *([given] if workflow.takes else []))
     except (Unavailable, TakenOver):

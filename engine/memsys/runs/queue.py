@@ -20,6 +20,8 @@ class Runs:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
         self._database = keeper.database
+        self.was_added = asyncio.Event()
+        """Set by each `add` in this process, for whoever starts the worker."""
 
     async def add(
         self,
@@ -57,12 +59,13 @@ class Runs:
                     given or {},
                     self._keeper.clock(),
                 )
+        self.was_added.set()
         return RunRecord(**dict(row))
 
     async def get(self, id: UUID) -> RunRecord:
         rows = await self._database.fetch(f"SELECT {COLUMNS} FROM workflow_runs WHERE id = $1", id)
         if not rows:
-            raise NotFound(f"run_id: there is no run {id}. Find it with memsys workflow list.")
+            raise NotFound(f"run_id: there is no run {id}. Find it with memsys workflow runs.")
         return RunRecord(**dict(rows[0]))
 
     async def wait(self, id: UUID, seconds: float) -> RunRecord:
