@@ -103,6 +103,8 @@ async def reinforce(change: Change, twin: Row, draft: Draft[NewMemory], new: dic
         "expires_at": _later(twin["expires_at"], new["expires_at"]),
         **{name: new[name] for name in _FILLED_IF_EMPTY if twin[name] is None},
     }
+    if new["pinned"]:
+        values["tier"] = "hot"
     if "importance" in given or new["kind"] == "feedback":
         values["importance"] = max(twin["importance"], new["importance"])
     if "sensitivity" in given:
