@@ -22,7 +22,9 @@ _NOT_USER_DATA = {
     *("canary_runs", "backup_runs", "workflow_runs"),
     # These go with their memory.
     *("memory_versions", "restatements", "idempotency_keys", "edges"),
-    *("chunks", "terms", "postings", "vectors", "memory_sources"),
+    *("chunks", "terms", "postings", "vectors", "memory_sources", "baselines"),
+    # The hooks report it again.
+    "file_states",
     # These go with their events.
     *("sessions", "injections"),
 }

@@ -15,6 +15,7 @@ CAUTION = (
 CHARACTERS_PER_TOKEN = 8
 """At most. It bounds text that the estimate counts low."""
 SOURCE_CHARACTERS = 60
+REASON_TOKENS = 50
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
 _SPEAKERS = {"conversation:user": "the user", "conversation:assistant": "the assistant"}
@@ -28,7 +29,10 @@ def quote(memory: Memory, now: datetime, max_tokens: int) -> str:
     text = one_line(memory.content, max_tokens)
     if isinstance(memory, Excerpt) and memory.truncated and not text.endswith("…"):
         text += " …"
-    return f"- [{memory.kind} {memory.id}, {age(memory.occurred_at, now)}, {source(memory)}] {text}"
+    label = f"{memory.kind} {memory.id}, {age(memory.occurred_at, now)}, {source(memory)}"
+    if memory.stale:  # a writer chose the paths, so they stay out of the label
+        return f"- [{label}] (stale: {one_line(memory.stale, REASON_TOKENS)}) {text}"
+    return f"- [{label}] {text}"
 
 
 def fence(heading: str, lines: Iterable[str]) -> str:

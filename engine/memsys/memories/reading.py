@@ -53,8 +53,11 @@ class Reader:
                 *bind.values,
             )
         shown, names = rows[: request.limit], selection.project_names
+        unmarked = {"stale": None} if request.is_of_the_past else {}
         return Page(
-            results=[Excerpt(**dict(row), project=names[row["project_id"]]) for row in shown],
+            results=[
+                Excerpt(**dict(row) | unmarked, project=names[row["project_id"]]) for row in shown
+            ],
             next_cursor=_cursor(shown[-1]) if len(rows) > len(shown) else None,
         )
 

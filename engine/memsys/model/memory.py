@@ -41,6 +41,10 @@ class Memory(BaseModel):
     use_count: int = 0
     last_used_at: datetime | None = None
     superseded_by: UUID | None = None
+    stale: str | None = None
+    """Which of its files have changed since it was last said to be true."""
+    commit: str | None = None
+    """What was checked out when its files were hashed."""
 
 
 class Excerpt(Memory):

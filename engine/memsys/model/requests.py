@@ -64,6 +64,10 @@ class Filters(Arguments):
     known_at: f.ClosingInstant | None = None
     """What had been stored by then."""
 
+    @property
+    def is_of_the_past(self) -> bool:
+        return bool(self.as_of or self.known_at)
+
 
 class Recall(Filters):
     query: f.QueryText

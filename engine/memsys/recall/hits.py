@@ -43,6 +43,8 @@ async def read_hits(
             outdated_by=winner.outdated_by,
             explain=winner.signals if explain else None,
         )
+        if selection.filters.is_of_the_past:
+            hit.stale = None  # the mark is about today's files
         if budget is not None:
             if estimate_tokens(hit.content) > budget:
                 if hits and budget < MIN_CUT_TOKENS:

@@ -19,6 +19,8 @@ from memsys.text.dates import Period
 LEXICAL_WEIGHT = 0.6
 EXACT_WEIGHT = 1.0
 DATE_WEIGHT = 0.4
+STALE_PENALTY = 0.15
+"""More than all priors together, and far less than a good match leads a poor one by."""
 COVERAGE_FOR_FULL_WEIGHT = 0.5
 """When even the best text has less of the question's words than this, words count for less."""
 NEIGHBOUR_WEIGHTS = {-1: 0.5, 1: 0.3, -2: 0.3, 2: 0.3}
@@ -78,6 +80,8 @@ def rank(
         rows, np.stack(list(signals.values()), axis=1).tolist(), counts > 0, strict=True
     ):
         shares = dict(zip(signals, values, strict=True)) | priors(row, now)
+        if row["is_stale"] and not selection.filters.is_of_the_past:
+            shares["stale"] = -STALE_PENALTY
         scored.append(Scored(row, shares, sum(shares.values()), has))
     scored.sort(key=Scored.order)
     best: dict[int, Scored] = {}

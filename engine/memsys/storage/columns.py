@@ -10,7 +10,8 @@ VERSIONED = (
 UNVERSIONED = (
     "key", "id", "project_id", "session_id", "position", "created_at", "fingerprint", "tier",
     "lifecycle", "pinned", "affirmed_at", "use_count", "last_used_at", "valid_from", "valid_to",
-    "superseded_at", "superseded_by", "forgotten_at",
+    "superseded_at", "superseded_by", "forgotten_at", "stale", "commit",
+    "heat", "first_used_at", "refreshed_at", "placed_at",
 )  # fmt: skip
 
 EVERY_COLUMN = ", ".join(UNVERSIONED + VERSIONED)

@@ -56,7 +56,7 @@ async def fill(url):
         awkward = await store(AWKWARD, tags=["é", "a,b"], metadata={"n": [1.5, None, "\\"]})
         await store(AWKWARD, session_id="again")
         crane = await store("The crane lifts 20 tonnes", half_life_days=0.1)
-        await store("The crane lifts 30 tonnes", supersedes=crane)
+        await store("The crane lifts 30 tonnes", supersedes=crane, files=["crane.py"])
         log = await store(" ".join(f"Entry {n} of the pilot's log." for n in range(120)))
         await tools.call("memory_promote", id=log, tier="cold")
         await store("The safe is behind the chart", project="other", sensitivity="restricted")
@@ -82,6 +82,10 @@ async def fill(url):
             """INSERT INTO outbox (consumer, memory_key) SELECT 'space:1', min(key) FROM memories;
             INSERT INTO canary_runs (kind, started_at, passed, report)
             VALUES ('scheduled', now(), true, '{}');
+            INSERT INTO file_states SELECT project_id, 'crane.py', 'dock', 'b2', NULL, now()
+            FROM memories WHERE files = '{crane.py}';
+            INSERT INTO baselines SELECT key, 'crane.py', project_id, now(), 'a1', NULL, 'dock',
+                '{dock}', 'changed' FROM memories WHERE files = '{crane.py}' ON CONFLICT DO NOTHING;
             INSERT INTO injections VALUES ('s', 'admin', '', gen_random_uuid(), now());
             INSERT INTO backup_runs (kind, ok, report) VALUES ('backup', false, '{}')"""
         )
