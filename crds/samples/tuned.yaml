@@ -1,4 +1,4 @@
-# The small profile with two servers, a larger database and its own placement.
+# The small profile with two servers, a larger database, and its own placement and schedules.
 apiVersion: memsys.dev/v1alpha1
 kind: MemorySystem
 metadata:
@@ -33,4 +33,8 @@ spec:
   embedding:
     provider: onnx
     model: Xenova/all-MiniLM-L6-v2
+  workflows:
+    timeZone: Europe/Berlin
+    overrides:
+      ttl-sweep: {schedule: "0 * * * *"}
   deletionPolicy: Retain

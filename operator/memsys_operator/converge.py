@@ -41,7 +41,7 @@ def converge(kube: Kube, system: MemorySystem, stack: Stack, applied: Applied) -
             work.remove_unwanted(stack)
             for part in stack.parts:
                 work.apply_part(part, stack.replaces_lost_volumes)
-            for manifest in stack.backups:
+            for manifest in [*stack.backups, *stack.cron_jobs]:
                 work.apply(manifest)
         work.follow_deletion_policy()
     ours = {name: found for name, found in work.live.items() if is_ours(system, found)}

@@ -17,6 +17,7 @@ STARTUP_PATIENCE = timedelta(minutes=5)
 _REVISION = "controller-revision-hash"
 _PULL_FAILURES = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
 _START_FAILURES = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+_SPEC_FIELDS = {"candidate": "mcp", "worker": "workflows", "workflow": "workflows"}
 _CRASH_HINTS = {
     "memgraph": " Memgraph needs the node's sysctl vm.max_map_count to be 262144 or more.",
     "qdrant": " If a new version cannot open the data, delete its claims: the index is rebuilt.",
@@ -38,6 +39,10 @@ class Health:
 
 def is_running(pod: Manifest) -> bool:
     return "running" in _container_status(pod).get("state", {}) and not _is_leaving(pod)
+
+
+def is_alive(pod: Manifest) -> bool:
+    return pod.get("status", {}).get("phase") not in ("Failed", "Succeeded")
 
 
 def is_ready(pod: Manifest) -> bool:
@@ -195,7 +200,7 @@ def _container_failure(pod: Manifest, status: Manifest, now: datetime) -> Findin
     if is_setup and ended.get("exitCode") == 0:
         return None
     if ended.get("reason") == "OOMKilled":
-        field = "mcp" if component == "candidate" else component
+        field = _SPEC_FIELDS.get(component, component)
         return Finding(
             "OutOfMemory",
             f"{name} ran out of memory. Raise spec.{field}.resources.limits.memory.",
@@ -214,8 +219,7 @@ def _kubectl(verb: str, manifest: Manifest) -> str:
 
 
 def _is_leaving(manifest: Manifest) -> bool:
-    finished = manifest.get("status", {}).get("phase") in ("Failed", "Succeeded")
-    return finished or "deletionTimestamp" in manifest["metadata"]
+    return not is_alive(manifest) or "deletionTimestamp" in manifest["metadata"]
 
 
 def _container_status(pod: Manifest) -> Manifest:

@@ -26,6 +26,18 @@ class JobState:
     """Why it is not running, if it has not ended."""
 
 
+def end_of(job: Manifest) -> Manifest | None:
+    """Its condition Complete or Failed, once it has one."""
+    conditions = job.get("status", {}).get("conditions") or []
+    ends = (c for c in conditions if c["type"] in ("Complete", "Failed") and c["status"] == "True")
+    return next(ends, None)
+
+
+def newest_pod(job: Manifest, pods: list[Manifest]) -> Manifest | None:
+    own = [pod for pod in pods if pod["metadata"]["labels"].get(_OWNER) == job["metadata"]["uid"]]
+    return max(own, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+
+
 class Jobs:
     def __init__(
         self, kube: Kube, system: MemorySystem, installation: Installation, now: datetime
@@ -74,13 +86,9 @@ class Jobs:
                 self._kube.delete(job)
 
     def _state(self, job: Manifest) -> JobState:
-        pods = [
-            p for p in self._pods if p["metadata"]["labels"].get(_OWNER) == job["metadata"]["uid"]
-        ]
-        pod = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
-        for end in job.get("status", {}).get("conditions") or []:
-            if end["type"] in ("Complete", "Failed") and end["status"] == "True":
-                return JobState(run=self._run(job, end, pod))
+        pod = newest_pod(job, self._pods)
+        if end := end_of(job):
+            return JobState(run=self._run(job, end, pod))
         return JobState(trouble=health.job_trouble(job, pod, self._now))
 
     def _run(self, job: Manifest, end: Manifest, pod: Manifest | None) -> Run:

@@ -10,7 +10,7 @@ import kopf
 
 from memsys import logs
 from memsys.version import VERSION
-from memsys_operator import handlers
+from memsys_operator import handlers, workflow_reports
 from memsys_operator.builders.part import Installation
 from memsys_operator.canary_runs import CanaryRuns
 from memsys_operator.kube import Kube, OperatorError
@@ -52,6 +52,7 @@ def run(
     limits = httpx.Limits(max_keepalive_connections=0)
     with httpx.Client(trust_env=False, limits=limits) as http:
         calls, connect = PodCalls(kube, http), ServiceCalls(kube, http).connect
+        connect_briefly = ServiceCalls(kube, http, workflow_reports.TIMEOUT_SECONDS).connect
 
         def make_pass(namespace: str, name: str) -> Pass:
             def publish(status: Status | None) -> None:
@@ -69,6 +70,7 @@ def run(
                 Observer(kube, partial(ask_server, calls), Models(calls)),
                 canary_runs=CanaryRuns("interval", connect, wake),
                 upgrade_runs=CanaryRuns("upgrade", connect, wake),
+                workflow_reports=workflow_reports.WorkflowReports(connect_briefly),
                 post=handlers.post,
                 publish=publish,
                 clock=partial(datetime.now, UTC),

@@ -32,6 +32,10 @@ def _age(moment: str) -> float:
     return time.time() - datetime.fromisoformat(moment).timestamp()
 
 
+def _is_failing(state: str) -> bool:
+    return state in ("Failed", "Stuck")
+
+
 def _seconds(milliseconds: float) -> float:
     return milliseconds / 1000
 
@@ -48,6 +52,12 @@ _GAUGES: dict[str, tuple[str, Any, str]] = {
     "backup_succeeded": ("backup.lastAttempt.ok", float, "1 if the last backup succeeded"),
     "drill_succeeded": ("backup.lastDrill.ok", float, "1 if the last restore drill succeeded"),
     "drill_age_seconds": ("backup.lastDrill.finished", _age, "Time since the last restore drill"),
+}
+# The same after memsys_system_workflow_, from an entry of status.workflows.
+_WORKFLOW_GAUGES: dict[str, tuple[str, Any, str]] = {
+    "failed": ("state", _is_failing, "1 if it failed, or its Job cannot run"),
+    "overdue": ("overdue", float, "1 if it missed a scheduled run"),
+    "age_seconds": ("lastRun.finishedAt", _age, "Time since its last run ended"),
 }
 
 
@@ -105,6 +115,7 @@ class _Systems(Collector):
                 if (value := _field(status, path)) is not None:
                     gauge.add_metric([system], convert(value))
             yield gauge
+        yield from _workflow_gauges(statuses)
         conditions = GaugeMetricFamily(
             "memsys_system_condition",
             "1 for each condition as it stands",
@@ -124,6 +135,17 @@ class _Systems(Collector):
                 upgrades.add_metric([system, phase], 1)
             repairs.add_metric([system], _field(status, "canary.repairs") or 0)
         yield from (conditions, upgrades, repairs)
+
+
+def _workflow_gauges(statuses: Mapping[str, Status]) -> Iterator[Metric]:
+    for name, (path, convert, text) in _WORKFLOW_GAUGES.items():
+        labels = ["system", "workflow"]
+        gauge = GaugeMetricFamily(f"memsys_system_workflow_{name}", text, labels=labels)
+        for system, status in statuses.items():
+            for workflow, entry in (status.get("workflows") or {}).items():
+                if (value := _field(entry, path)) is not None:
+                    gauge.add_metric([system, workflow], float(convert(value)))
+        yield gauge
 
 
 def _field(status: Status, path: str) -> Any:

@@ -17,9 +17,12 @@ DATA_FOLDER = "memsys.dev/data-folder"
 # On a Job: the command that it runs, and where its backups are.
 TASK = "memsys.dev/task"
 PLACE = "memsys.dev/place"
+# On a workflow's CronJob, and on its Jobs and their pods.
+WORKFLOW = "memsys.dev/workflow"
 
 LABEL_LIMIT = 63
 STATEFUL_SET_LIMIT = 52  # its pods get a label of the name and an 11-character suffix
+CRON_JOB_LIMIT = 52  # its Jobs get an 11-character suffix
 SUBDOMAIN_LIMIT = 253
 
 

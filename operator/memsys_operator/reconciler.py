@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from memsys_operator import backup_record, canary, names, restores, upgrades
+from memsys_operator import backup_record, canary, names, restores, upgrades, workflow_record
 from memsys_operator.builders import auth, mcp
 from memsys_operator.builders.part import Installation
 from memsys_operator.builders.stack import Plan, build_stack
 from memsys_operator.canary_runs import CanaryRuns
 from memsys_operator.conditions import TYPES, Observation, conditions, event_of, headline
-from memsys_operator.converge import Applied, Outcome, converge
+from memsys_operator.converge import Applied, converge
 from memsys_operator.findings import Event
 from memsys_operator.jobs import Jobs
 from memsys_operator.kube import Kube, identity
@@ -19,6 +19,8 @@ from memsys_operator.requests import Requests
 from memsys_operator.resource import KIND, Manifest, MemorySystem, Status
 from memsys_operator.resource.safeguards import CanaryStatus, Release
 from memsys_operator.server_findings import embedding_in_use
+from memsys_operator.workflow_jobs import WorkflowJobs
+from memsys_operator.workflow_reports import WorkflowReports
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Reconciler:
     observer: Observer
     canary_runs: CanaryRuns
     upgrade_runs: CanaryRuns
+    workflow_reports: WorkflowReports
     post: Callable[[Manifest, Event], None]
     publish: Callable[[Status | None], None]
     """Gets the status after each pass, and None once the system is gone."""
@@ -58,7 +61,11 @@ class Reconciler:
 
         jobs = Jobs(self.kube, system.running(plan.serving), self.installation, now)
         requests.take_backups(system, jobs, is_restoring=bool(plan.hold))
-        has_moved = restores.Restorer(system, requests, jobs, outcome, sight.pods).advance()
+        workflow_jobs = WorkflowJobs(self.kube, system, sight.pods, now)
+        if plan.hold:
+            workflow_jobs.stop()
+        restorer = restores.Restorer(system, requests, jobs, outcome, sight.pods, workflow_jobs)
+        has_moved = restorer.advance()
         # A refused change leaves old pods that look rolled out.
         is_applied = f"Deployment {names.object_name(system, mcp.COMPONENT)}" in outcome.current
         gate = upgrades.Gate(
@@ -74,18 +81,26 @@ class Reconciler:
         )
         release, upgrade = upgrades.suspended(system) if plan.hold else gate.advance()
         record = backup_record.updated(system, jobs, outcome.live)
+        service = outcome.live.get(f"Service {names.object_name(system, mcp.COMPONENT)}")
+        serving = service if sight.servers.serving else None
+        reports = self.workflow_reports.read(system, serving, workflow_jobs.ended, now)
+        workflows = workflow_record.updated(system, workflow_jobs, reports)
         seen = replace(
             sight.seen,
             others=[*sight.seen.others, *upgrades.findings(release, upgrade)],
-            alarms=list(backup_record.alarms(system, record, jobs)),
+            alarms=[
+                *backup_record.alarms(system, record, jobs),
+                *workflow_record.alarms(system, workflows),
+            ],
         )
         if plan.hold:
             self.canary_runs.forget()
         enforced = Status(
             release=release,
             upgrade=upgrade,
-            canary=None if plan.hold else self._canary(system, sight, seen, outcome, now),
+            canary=None if plan.hold else self._canary(system, sight, seen, service, now),
             backup=record if record.manifest() else None,
+            workflows=workflows or None,
         )
         self._report(system, _status(system, seen, enforced, now))
         jobs.remove_unwanted()
@@ -94,9 +109,13 @@ class Reconciler:
         return True
 
     def _canary(
-        self, system: MemorySystem, sight: Sight, seen: Observation, outcome: Outcome, now: datetime
+        self,
+        system: MemorySystem,
+        sight: Sight,
+        seen: Observation,
+        service: Manifest | None,
+        now: datetime,
     ) -> CanaryStatus | None:
-        service = outcome.live.get(f"Service {names.object_name(system, mcp.COMPONENT)}")
         changes = sight.servers.findings
         is_starting = not sight.servers.serving and not any(f.fault for f in changes)
         is_at_rest = not seen.findings or any(f.fault for f in seen.findings)
@@ -119,6 +138,7 @@ class Reconciler:
             *canary.events(before.canary, status.canary),
             *backup_record.events(before.backup, status.backup),
             *upgrades.events(before.upgrade, status.upgrade),
+            *workflow_record.events(before.workflows, status.workflows),
         ]:
             self.post(header, event)
 

@@ -7,16 +7,18 @@ and a lost volume made anew, and a second Job restores.
 from dataclasses import dataclass, replace
 
 from memsys_operator import names
-from memsys_operator.builders import backups, mcp, n8n, postgres
+from memsys_operator.builders import backups, mcp, n8n, postgres, workflows
 from memsys_operator.converge import Outcome
 from memsys_operator.findings import Finding
+from memsys_operator.health import is_alive
 from memsys_operator.inventory import CLAIM, is_being_deleted
 from memsys_operator.jobs import Jobs
 from memsys_operator.requests import Requests, at, ended, working
 from memsys_operator.resource import Manifest, MemorySystem
 from memsys_operator.resource.requests import MemoryBackup, MemoryRestore, RequestStatus, Source
+from memsys_operator.workflow_jobs import WorkflowJobs
 
-_STOPPED = (mcp.COMPONENT, mcp.CANDIDATE, n8n.COMPONENT)
+_STOPPED = (mcp.COMPONENT, mcp.CANDIDATE, n8n.COMPONENT, workflows.WORKER, workflows.JOB)
 
 
 def current(restores: list[MemoryRestore]) -> MemoryRestore | None:
@@ -51,6 +53,7 @@ class Restorer:
     jobs: Jobs
     outcome: Outcome
     pods: list[Manifest]
+    workflow_jobs: WorkflowJobs
 
     def advance(self) -> bool:
         """Returns whether a restore has reached another phase."""
@@ -110,7 +113,8 @@ class Restorer:
         return backup in self.requests.backups and backup.status.reason == "Restoring"
 
     def _restore(self, restore: MemoryRestore) -> RequestStatus:
-        if any(names.component_of(pod) in _STOPPED and _is_alive(pod) for pod in self.pods):
+        is_in_use = any(names.component_of(pod) in _STOPPED and is_alive(pod) for pod in self.pods)
+        if is_in_use or self.workflow_jobs.is_any_open:
             self.jobs.keep(backups.Task("restore"), _purpose(restore, "restore"))
             return restore.status
         file, source = restore.status.file, restore.status.source
@@ -131,7 +135,3 @@ def _purpose(restore: MemoryRestore, step: str) -> str:
 
 def _with(status: RequestStatus, **fields: object) -> RequestStatus:
     return status.model_copy(update=fields)
-
-
-def _is_alive(pod: Manifest) -> bool:
-    return pod.get("status", {}).get("phase") not in ("Failed", "Succeeded")

@@ -58,6 +58,13 @@ def in_force(system: MemorySystem) -> dict[str, tuple[str | None, str]]:
     return {name: (one.in_force, one.time_zone) for name, one in schedules(system).items()}
 
 
+def changed(system: MemorySystem) -> dict[str, str | None]:
+    """The lines in force that are not the workflows' own."""
+    listed = workflow_list.workflows()
+    lines = {name: one.in_force for name, one in schedules(system).items()}
+    return {name: line for name, line in lines.items() if line != listed[name].schedule}
+
+
 def time_zone(system: MemorySystem) -> str:
     given = system.spec.workflows.time_zone
     return given if given in _time_zones() else "UTC"

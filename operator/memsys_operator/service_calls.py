@@ -17,9 +17,10 @@ TIMEOUT_SECONDS = 60
 class ServiceCalls:
     """Inside the cluster a call is direct. Outside, the API server passes it on."""
 
-    def __init__(self, kube: Kube, http: httpx.Client) -> None:
+    def __init__(self, kube: Kube, http: httpx.Client, seconds: float = TIMEOUT_SECONDS) -> None:
         self._kube = kube
         self._http = http
+        self._seconds = seconds
 
     def connect(self, system: MemorySystem, service: Manifest) -> Call:
         secret = self._kube.get("Secret", system.metadata.namespace, auth.secret_name(system))
@@ -49,7 +50,7 @@ class ServiceCalls:
             # The API server keeps Authorization for itself.
             headers = {"X-Memsys-Authorization": bearer}
             return self._kube.call_through_proxy(
-                service, method, path, body, headers, TIMEOUT_SECONDS
+                service, method, path, body, headers, self._seconds
             )
         # By address, so that the times measured are not those of DNS.
         origin = httpx.URL(scheme="http", host=service["spec"]["clusterIP"], port=PORT)
@@ -58,6 +59,6 @@ class ServiceCalls:
             origin.join(path),
             json=body,
             headers={"Authorization": bearer},
-            timeout=TIMEOUT_SECONDS,
+            timeout=self._seconds,
         )
         return reply.status_code, reply.text

@@ -24,6 +24,12 @@ def request(system: System, kind: str, **spec) -> dict:
     return status() | {"name": name}
 
 
+def miss_two_weeks(system: System, cron_job: str) -> None:
+    long_ago = {"lastScheduleTime": f"{datetime.now(UTC) - timedelta(weeks=2):%FT%TZ}"}
+    patch = ["--subresource=status", "--type=merge", "-p", json.dumps({"status": long_ago})]
+    system.kubectl("patch", "cronjob", cron_job, *patch)
+
+
 def scheduled(system: System, command: str) -> dict:
     """Tells the CronJob that it last ran two weeks ago. Returns the run that makes up for it."""
     field = {"backup": "lastAttempt", "drill": "lastDrill"}[command]
@@ -31,12 +37,10 @@ def scheduled(system: System, command: str) -> dict:
     def last() -> dict:
         return system.read()["status"].get("backup", {}).get(field, {})
 
-    before, kubectl, cron_job = last(), system.kubectl, f"{system.name}-{command}"
+    before = last()
     # A Job is named after its turn, so the one that took this turn must go.
-    kubectl("delete", "jobs", f"-l{system.selector},memsys.dev/task={command}")
-    long_ago = {"lastScheduleTime": f"{datetime.now(UTC) - timedelta(weeks=2):%FT%TZ}"}
-    patch = json.dumps({"status": long_ago})
-    kubectl("patch", "cronjob", cron_job, "--subresource=status", "--type=merge", "-p", patch)
+    system.kubectl("delete", "jobs", f"-l{system.selector},memsys.dev/task={command}")
+    miss_two_weeks(system, f"{system.name}-{command}")
     return eventually(lambda: (run := last()) != before and run, f"the {command}", 180)
 
 

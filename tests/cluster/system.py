@@ -11,6 +11,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from memsys import workflow_list
 from memsys_operator.health import is_ready
 from memsys_operator.names import instance_label
 from tests.cluster.kubectl import Kubectl, eventually
@@ -24,6 +25,9 @@ KEPT = {
 FIRST_START_SECONDS = 600  # on kind, images and models are pulled
 # Where it is noon now, so that no nightly Job starts under a test's eyes.
 DAYTIME_ZONE = f"Etc/GMT{time.gmtime().tm_hour - 12:+d}"
+IN_OTHER_ZONES = {
+    name: {"suspend": True} for name, one in workflow_list.workflows().items() if one.time_zone
+}
 
 
 def manifest(name: str, **spec) -> dict:
@@ -41,8 +45,12 @@ class System:
     name: str = "team"
 
     def apply(self, **spec) -> None:
-        backup = {"timeZone": DAYTIME_ZONE} | spec.get("backup", {})
-        self.kubectl.apply(manifest(self.name, **{"profile": "small"} | spec | {"backup": backup}))
+        quiet = {
+            "backup": {"timeZone": DAYTIME_ZONE},
+            "workflows": {"timeZone": DAYTIME_ZONE, "overrides": IN_OTHER_ZONES},
+        }
+        spec |= {field: usual | spec.get(field, {}) for field, usual in quiet.items()}
+        self.kubectl.apply(manifest(self.name, **{"profile": "small"} | spec))
 
     def delete(self) -> None:
         self.kubectl("delete", "memorysystem", self.name, "--timeout=20s")
@@ -95,8 +103,8 @@ class System:
         return f"app.kubernetes.io/instance={instance_label(self.name)}"
 
     def pods(self) -> dict[str, str]:
-        """Names by uid, since a StatefulSet's new pod has the old one's name."""
-        found = self.kubectl.get("pods", "-l", self.selector)["items"]
+        """Names by uid, since a StatefulSet's new pod has the old one's name. Not of Jobs."""
+        found = self.kubectl.get("pods", "-l", f"{self.selector},!job-name")["items"]
         return {pod["metadata"]["uid"]: pod["metadata"]["name"] for pod in found}
 
     def ready_pods(self, component: str) -> set[str]:

@@ -14,6 +14,7 @@ EXTERNAL = {"external": {"secretName": "own"}}
 OFF = {"enabled": False}
 S3 = {"bucket": "vault", "secretName": "keys"}
 BY_OLLAMA = {"provider": "ollama"}
+BY_N8N = {"workflows": {"runner": "n8n"}}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,11 @@ def kubectl(operator):
         ({"backup": {"s3": S3, "storage": "1Gi"}}, "spec.backup.s3"),
         ({"backup": {"s3": S3 | {"endpoint": "https://me:key@s3"}}}, "spec.backup.s3.endpoint"),
         ({"upgrade": {"timeout": "0s"}}, "spec.upgrade.timeout"),
+        ({"workflows": {"runner": "both"}}, "spec.workflows.runner"),
+        ({"workflows": {"overrides": {"ttl-sweep": {"pause": True}}}}, "ttl-sweep.pause"),
+        ({"n8n": OFF} | BY_N8N, "spec.workflows.runner.*n8n is switched off"),
+        ({"profile": "small"} | BY_N8N, "spec.workflows.runner.*n8n is switched off"),
+        ({"profile": "small", "n8n": {}} | BY_N8N, "spec.workflows.runner"),
         ({"dashboard": {}}, "spec.dashboard"),
         ({"postgres": {"enabled": False}}, "spec.postgres.enabled"),
         ({"postgres": {"external": {}}}, "spec.postgres.external.secretName"),
@@ -74,6 +80,10 @@ def test_a_bad_spec_is_refused_by_its_field(kubectl, spec, field):
         {"profile": "small", "embedding": BY_OLLAMA | {"url": "http://gpu:11434"}},
         {"embedding": {"provider": "openai", "url": "http://models:8000/v1"}},
         {"canary": {"interval": "1h30m", "minRecall": 1}, "backup": {"schedule": "@daily"}},
+        BY_N8N,
+        {"profile": "small", "n8n": {"enabled": True}} | BY_N8N,
+        {"profile": "small", "n8n": EXTERNAL} | BY_N8N,
+        {"profile": "small", "workflows": {}},
     ],
 )
 def test_a_spec_close_to_a_bad_one_is_taken(kubectl, spec):

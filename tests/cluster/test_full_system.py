@@ -79,7 +79,7 @@ async def test_it_recalls_by_meaning_with_every_part_in_use(full, ids):
     parts = full.server_status()["components"]
     assert all(parts[name]["ok"] for name in ("postgres", "embedder", "qdrant", "memgraph"))
     row = full.kubectl("get", "memorysystems", "-o", "wide", "--no-headers").split()
-    assert row[:6] == ["team", "full", "True", "False", "7/7", "Serving"] and f"ollama:{L6}" in row
+    assert row[:6] == ["team", "full", "True", "False", "8/8", "Serving"] and f"ollama:{L6}" in row
 
 
 @pytest.mark.parametrize(("component", "data"), [("postgres", "$PGDATA"), ("ollama", "~/.ollama")])

@@ -37,23 +37,23 @@ async def test_memories_are_recalled_by_meaning_and_outlive_the_resource(kubectl
 
 
 @pytest.mark.timeout(2 * FIRST_START_SECONDS)
-async def test_an_empty_spec_with_the_longest_name_gives_six_pods_that_can_be_rearranged(kubectl):
+async def test_an_empty_spec_with_the_longest_name_gives_seven_pods_that_can_be_rearranged(kubectl):
     def running() -> list[str]:
-        pods = kubectl.get("pods")["items"]
+        pods = kubectl.get("pods", "-l!job-name")["items"]
         return sorted(pod["metadata"]["labels"]["app.kubernetes.io/component"] for pod in pods)
 
     system = System(kubectl, name="9." + "long-name." * 25 + "x")
     assert len(system.name) == 253
     kubectl.apply({key: value for key, value in manifest(system.name).items() if key != "spec"})
     system.wait_until_healthy(FIRST_START_SECONDS)
-    assert running() == sorted(COMPONENTS)
+    assert running() == sorted([*COMPONENTS, "worker"])
     await system.store_all([OTHERS[0], FACT])
     assert (await system.recall(QUESTION))[0] == FACT
 
     kept = kubectl.names("pvc,secrets")
     off = {"enabled": False}
     system.apply(profile="full", memgraph=off, n8n=off, qdrant={"replicas": 3})
-    expected = ["mcp", "ollama", "postgres", "qdrant", "qdrant", "qdrant"]
+    expected = ["mcp", "ollama", "postgres", "qdrant", "qdrant", "qdrant", "worker"]
     eventually(
         lambda: running() == expected and len(system.ready_pods("qdrant")) == 3,
         lambda: f"{expected}: {kubectl('get', 'pods')}",

@@ -4,9 +4,12 @@ import json
 import re
 import time
 
+import httpx2
 import pytest
 
+from memsys import workflow_list
 from memsys_operator.loops import Pace
+from tests.cluster.enforced import miss_two_weeks
 from tests.cluster.kubectl import ROOT, ClusterError, eventually
 from tests.cluster.system import System
 
@@ -15,6 +18,55 @@ pytestmark = pytest.mark.cluster
 MISSING_IMAGE = "localhost/memsys-test/missing:1"
 REPAIR_SECONDS = 10
 UNGATED = {"gated": False}
+
+
+def sweep(team: System) -> dict:
+    return team.read()["status"]["workflows"]["ttl-sweep"]
+
+
+def run_over_http(team: System) -> dict:
+    with team.forwarded() as (url, headers):
+        path = f"{url}/v1/workflows/ttl-sweep/run"
+        reply = httpx2.post(path, json={"wait": True}, headers=headers, timeout=90, trust_env=False)
+    return reply.json()
+
+
+async def store_one_that_expires(team: System, content: str) -> None:
+    await team.call("memory_store", content=content, ttl_seconds=1)
+    is_live = "SELECT bool_or(expires_at > now()) FROM memories"
+    eventually(lambda: team.sql(is_live) == "f", "its TTL to pass")
+
+
+async def test_the_worker_does_a_run_that_is_asked_over_http(team):
+    await store_one_that_expires(team, "The lift is out of order today.")
+    run = run_over_http(team)
+    assert (run["status"], run["counts"]["expired"]) == ("succeeded", 1), run
+    eventually(lambda: run["run_id"] in team.kubectl("logs", "deployment/team-worker"), "its log")
+
+
+async def test_a_cron_job_runs_its_workflow_beside_mistakes_and_the_status_has_the_result(team):
+    scheduled = {name for name, one in workflow_list.workflows().items() if one.schedule}
+    cron_jobs = team.kubectl.get("cronjobs", "-lmemsys.dev/workflow")["items"]
+    assert {one["metadata"]["labels"]["memsys.dev/workflow"] for one in cron_jobs} == scheduled
+    await store_one_that_expires(team, "The canteen is closed today.")
+
+    an_hour_ago = f"0 {(time.gmtime().tm_hour - 1) % 24} * * 1-7"
+    overrides = {"ttl-sweep": {"schedule": an_hour_ago}, "ttl-swep": {"suspend": True}}
+    team.apply(workflows={"overrides": overrides})
+    degraded = team.wait_for(Progressing="RolledOut", Degraded="UnknownWorkflow")["Degraded"]
+    assert "ttl-swep" in degraded["message"]
+    warnings = ["get", "events", "--field-selector=type=Warning"]
+    eventually(lambda: "ttl-swep" in team.kubectl(*warnings), "a warning")
+
+    miss_two_weeks(team, "team-ttl-sweep")
+    eventually(
+        lambda: sweep(team).get("lastRun", {}).get("cause") == "schedule", lambda: f"{sweep(team)}"
+    )
+    (job,) = team.kubectl.names("jobs", "-lmemsys.dev/workflow=ttl-sweep")
+    team.kubectl("wait", job, "--for=condition=Complete", "--timeout=60s")
+    result = sweep(team)
+    assert (result["state"], result["lastRun"]["counts"]["expired"]) == ("Succeeded", 1)
+    assert result["lastRun"]["runId"] in team.kubectl("logs", job)
 
 
 async def test_conditions_follow_postgres_going_away_and_coming_back(team):

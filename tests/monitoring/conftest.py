@@ -72,6 +72,7 @@ async def server(database_url, postgres, embedder, tmp_path_factory):
 def operator_metrics():
     """Of a system with a canary, a backup, a drill and a failed upgrade behind it."""
     world, metrics = World(profile="small"), OperatorMetrics()
+    world.record_run("ttl-sweep")
     world.reports["interval"] = {"recall": 0.95, "p95_ms": 40}
     world.settle().fire("team-backup").end_job(bytes=700, memories=3)
     world.fire("team-drill").end_job()

@@ -6,6 +6,7 @@ from memsys_operator.canary_runs import CanaryRuns
 from memsys_operator.models import Models
 from memsys_operator.observer import Observer
 from memsys_operator.reconciler import Reconciler
+from memsys_operator.workflow_reports import WorkflowReports
 from tests.operator.fake_kube import CREATED, FakeKube
 from tests.operator.systems import INSTALLATION, body
 
@@ -32,6 +33,7 @@ def reconcile(kube, announced):
         Observer(kube, ask_server=lambda pod: None, models=Models(calls=None)),  # no pod runs here
         canary_runs=CanaryRuns("interval", None, lambda _: None),
         upgrade_runs=CanaryRuns("upgrade", None, lambda _: None),
+        workflow_reports=WorkflowReports(connect=None),
         post=lambda _, event: announced.append(event),
         publish=lambda _: None,
         clock=lambda: datetime.fromisoformat(CREATED),

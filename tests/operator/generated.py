@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from memsys_operator import names
 from memsys_operator.builders.stack import build_stack
 from memsys_operator.crd import all_crds
 from tests.operator.systems import INSTALLATION, SAMPLES, sample_system
@@ -21,6 +22,15 @@ def render(manifests: list[dict]) -> str:
     return HEADER + yaml.dump_all(manifests, Dumper=Dumper, sort_keys=False, width=100)
 
 
+def golden(sample: Path) -> list[dict]:
+    """One workflow's CronJob stands for all, which differ only in name and schedule."""
+    return [
+        manifest
+        for manifest in build_stack(sample_system(sample), INSTALLATION).manifests()
+        if manifest["metadata"]["labels"].get(names.WORKFLOW) in (None, "ttl-sweep")
+    ]
+
+
 def generated_files() -> dict[str, str]:
     return {
         **{
@@ -28,12 +38,7 @@ def generated_files() -> dict[str, str]:
             for crd in all_crds()
             for folder in ("crds", "charts/memsys-operator/crds")
         },
-        **{
-            f"tests/operator/golden/{sample.name}": render(
-                build_stack(sample_system(sample), INSTALLATION).manifests()
-            )
-            for sample in SAMPLES
-        },
+        **{f"tests/operator/golden/{sample.name}": render(golden(sample)) for sample in SAMPLES},
     }
 
 

@@ -5,6 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity
 
+from memsys import workflow_list
 from memsys_operator.names import title
 from tests.operator.systems import IMAGE, container, part, stack
 
@@ -37,6 +38,7 @@ def variables(component: str, **spec) -> dict:
 
 
 def test_objects_are_named_after_the_system_and_the_component():
+    scheduled = [name for name, one in workflow_list.workflows().items() if one.schedule]
     assert titles("team") == [
         "Secret team-postgres",
         "Secret team-auth",
@@ -48,10 +50,14 @@ def test_objects_are_named_after_the_system_and_the_component():
         "Service team-mcp",
         "PodDisruptionBudget team-mcp",
         "Deployment team-mcp",
+        "NetworkPolicy team-worker",
+        "NetworkPolicy team-workflow",
+        "Deployment team-worker",
         "NetworkPolicy team-backup",
         "PersistentVolumeClaim team-backups",
         "CronJob team-backup",
         "CronJob team-drill",
+        *(f"CronJob team-{name}" for name in scheduled),
     ]
 
 
@@ -63,7 +69,7 @@ def test_objects_are_named_after_the_system_and_the_component():
 @example("a" * 33 + "-" + "b" * 40)
 @example("9.lives")
 def test_any_resource_name_gives_names_and_labels_that_kubernetes_takes(name):
-    limits = {"Secret": 253, "StatefulSet": 52}
+    limits = {"Secret": 253, "StatefulSet": 52, "CronJob": 52}
     for manifest in stack(name, **LARGEST).manifests():
         kind, metadata = manifest["kind"], manifest["metadata"]
         assert len(metadata["name"]) <= limits.get(kind, 63)
@@ -81,8 +87,8 @@ def test_two_systems_share_no_object(pair):
 
 
 def test_the_profile_gives_the_defaults_and_enabled_overrides_them():
-    assert components(profile="full") == COMPONENTS
-    assert components(memgraph={"enabled": True}) == ["postgres", "memgraph", "mcp"]
+    assert components(profile="full") == [*COMPONENTS, "worker"]
+    assert components(memgraph={"enabled": True}) == ["postgres", "memgraph", "mcp", "worker"]
     off = {name: {"enabled": False} for name in OPTIONAL}
     assert stack(profile="full", **off) == stack(profile="small")
 
@@ -130,7 +136,7 @@ def test_a_full_and_a_small_system_fit_two_cpus_on_kind_while_their_servers_roll
 
 def test_external_services_have_no_objects_and_the_server_reads_their_secrets():
     spec = {name: {"external": {"secretName": f"own-{name}"}} for name in COMPONENTS[:-1]}
-    assert components(profile="full", **spec) == ["mcp"]
+    assert components(profile="full", **spec) == ["mcp", "worker"]
     expected = {
         "MEMSYS_DATABASE_URL": ("own-postgres", "url"),
         "MEMSYS_QDRANT_API_KEY": ("own-qdrant", "apiKey"),
@@ -205,12 +211,15 @@ def test_only_those_that_need_a_component_may_call_it():
         for manifest in stack(profile="full").manifests()
         if manifest["kind"] == "NetworkPolicy"
     }
+    engines = {"mcp", "candidate", "worker", "workflow"}
     assert callers == {
-        "team-postgres": {"mcp", "candidate", "n8n", "backup"},
-        "team-qdrant": {"mcp", "candidate", "qdrant"},
-        "team-memgraph": {"mcp", "candidate"},
-        "team-ollama": {"mcp", "candidate", "operator"},
+        "team-postgres": {*engines, "n8n", "backup"},
+        "team-qdrant": {*engines, "qdrant"},
+        "team-memgraph": engines,
+        "team-ollama": {*engines, "operator"},
         "team-n8n": {"n8n"},
         "team-mcp": {"anyone"},
+        "team-worker": {"worker"},
+        "team-workflow": {"workflow"},
         "team-backup": {"backup"},
     }

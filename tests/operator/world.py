@@ -4,14 +4,16 @@ import json
 import threading
 from datetime import datetime, timedelta
 from unittest.mock import patch
+from uuid import uuid4
 
-from memsys.canary import Report
+from memsys.canary import CallFailed, Report
 from memsys_operator import names
 from memsys_operator.canary_runs import CanaryRuns
 from memsys_operator.models import Models
 from memsys_operator.observer import Observer
 from memsys_operator.readiness import Readiness
 from memsys_operator.reconciler import Reconciler
+from memsys_operator.workflow_reports import WorkflowReports
 from tests.operator.fake_kube import CREATED, SYSTEM, FakeKube, condition
 from tests.operator.pods import pod, waiting
 from tests.operator.systems import INSTALLATION, body, container
@@ -30,6 +32,8 @@ class World:
         self.events, self.canaries, self.reindexed = [], [], []
         self.answers = {"mcp": Readiness(True), "candidate": Readiness(True)}
         self.reports = {"interval": {}, "upgrade": {}}
+        self.workflows = []
+        """What the server lists, or None if it does not answer."""
         self.kube.put(body(**spec))
         self.restart_operator()
 
@@ -45,6 +49,7 @@ class World:
             Observer(self.kube, lambda one: self.answers[names.component_of(one)], Models(None)),
             canary_runs=CanaryRuns("interval", connect, lambda _: None),
             upgrade_runs=CanaryRuns("upgrade", connect, lambda _: None),
+            workflow_reports=WorkflowReports(lambda *_: self._list_workflows),
             post=lambda _, event: self.events.append(event),
             publish=lambda _: None,
             clock=lambda: self.now,
@@ -96,6 +101,7 @@ class World:
     def fire(self, cron_job):
         template = self.kube.objects[f"CronJob {cron_job}"]["spec"]["jobTemplate"]
         named = {"name": f"{cron_job}-{self.now.timestamp():.0f}", "namespace": "agents"}
+        named["creationTimestamp"] = self.now.isoformat()
         self.kube.put(template | {"kind": "Job", "metadata": template["metadata"] | named})
         return self
 
@@ -111,10 +117,30 @@ class World:
             "batch.kubernetes.io/controller-uid": job["metadata"]["uid"]
         }
         name = job["metadata"]["name"]
-        done = pod("backup", ready=False, container={"state": state}, name=name, labels=labels)
+        component = names.component_of(job)
+        done = pod(component, ready=False, container={"state": state}, name=name, labels=labels)
+        done["status"]["phase"] = "Succeeded" if ok else "Failed"
         self.kube.put(done | {"kind": "Pod"})
         self.settle()
         return job
+
+    def record_run(self, workflow, error=None, *, overdue=False, **counts):
+        """The server lists a run that has just ended, and no other workflow."""
+        run = {
+            "run_id": str(uuid4()),
+            "status": "failed" if error else "succeeded",
+            "cause": "schedule",
+            "finished_at": self.now.isoformat(),
+            "counts": counts,
+            "error": error,
+        }
+        self.workflows = [{"name": workflow, "overdue": overdue, "last_run": run}]
+        return self
+
+    def _list_workflows(self, *_):
+        if self.workflows is None:
+            raise CallFailed("No answer.")
+        return {"workflows": self.workflows}
 
     def _canary(self, call, targets, kind):
         self.canaries.append((kind, call("", "", None)["metadata"]["name"], targets))

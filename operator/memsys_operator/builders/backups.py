@@ -21,7 +21,6 @@ S3_KEYS = {"AWS_ACCESS_KEY_ID": "accessKeyId", "AWS_SECRET_ACCESS_KEY": "secretA
 
 _FOLDER = "/backups"
 _N8N_FOLDER = "/n8n"
-_CRON_JOB_LIMIT = 52  # its Jobs get an 11-character suffix
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def build(system: MemorySystem, installation: Installation, *, suspended: bool) 
 
 
 def cron_job_name(system: MemorySystem, command: str) -> str:
-    return names.object_name(system, command, _CRON_JOB_LIMIT)
+    return names.object_name(system, command, names.CRON_JOB_LIMIT)
 
 
 def backup_task(label: str, keep: int | None = None) -> Task:
@@ -104,19 +103,13 @@ def job(system: MemorySystem, installation: Installation, task: Task, purpose: s
 
 def _job_template(system: MemorySystem, installation: Installation, task: Task) -> Manifest:
     source = task.source or own_source(system)
-    # A failure that the command reports is final. A pod that was killed is replaced.
-    reported = {"containerName": COMPONENT, "operator": "In", "values": [1, 2]}
+    pod = _pod(system, installation, task, source)
     return {
         "metadata": {
             "labels": names.labels(system, COMPONENT) | {names.TASK: task.command},
             "annotations": {names.PLACE: place(system, source)},
         },
-        "spec": {
-            "activeDeadlineSeconds": int(length_of(system.spec.backup.timeout).total_seconds()),
-            "backoffLimit": 2,
-            "podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": reported}]},
-            "template": _pod(system, installation, task, source),
-        },
+        "spec": common.job_spec(COMPONENT, pod, length_of(system.spec.backup.timeout)),
     }
 
 
@@ -142,7 +135,7 @@ def _pod(system: MemorySystem, installation: Installation, task: Task, source: S
         env.append(pods.env("MEMSYS_N8N_SQLITE", f"{_N8N_FOLDER}/database.sqlite"))
         mounts[_N8N_FOLDER] = _claim("n8n", names.object_name(system, n8n.COMPONENT))
     arguments = [task.command, _url(system, source), *task.options, "--report=/dev/termination-log"]
-    template = pods.template(
+    return pods.template(
         system,
         pods.Program(COMPONENT, spec.image or installation.image, DEFAULT_RESOURCES, UID),
         Component(
@@ -154,7 +147,6 @@ def _pod(system: MemorySystem, installation: Installation, task: Task, source: S
         container={"args": [pods.literal(argument) for argument in arguments], "env": env},
         mounts=mounts,
     )
-    return template | {"spec": template["spec"] | {"restartPolicy": "Never"}}
 
 
 def _url(system: MemorySystem, source: Source) -> str:

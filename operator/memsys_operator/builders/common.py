@@ -1,5 +1,7 @@
 """The objects that every component is made of."""
 
+from datetime import timedelta
+
 from memsys_operator import names
 from memsys_operator.builders.part import GeneratedSecret
 from memsys_operator.resource import API_VERSION, GROUP, KIND, Backend, Manifest, MemorySystem
@@ -95,6 +97,31 @@ def stateful_set(system: MemorySystem, component: str, template: Manifest) -> Ma
     }
     name = stateful_set_name(system, component)
     return owned(system, component, "apps/v1", "StatefulSet", spec, name)
+
+
+def deployment(system: MemorySystem, component: str, template: Manifest, replicas: int) -> Manifest:
+    spec = {
+        "replicas": replicas,
+        # An old pod goes only once a new one is ready.
+        "strategy": {
+            "type": "RollingUpdate",
+            "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1},
+        },
+        "selector": {"matchLabels": names.selector(system, component)},
+        "template": template,
+    }
+    return owned(system, component, "apps/v1", "Deployment", spec)
+
+
+def job_spec(component: str, template: Manifest, timeout: timedelta) -> Manifest:
+    """A failure that the command reports is final. A pod that was killed is replaced."""
+    reported = {"containerName": component, "operator": "In", "values": [1, 2]}
+    return {
+        "activeDeadlineSeconds": int(timeout.total_seconds()),
+        "backoffLimit": 2,
+        "podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": reported}]},
+        "template": template | {"spec": template["spec"] | {"restartPolicy": "Never"}},
+    }
 
 
 def disruption_budget(system: MemorySystem, component: str) -> Manifest:

@@ -1,6 +1,8 @@
 """The server that answers MCP and REST calls."""
 
-from memsys_operator import names
+import json
+
+from memsys_operator import names, schedules
 from memsys_operator.builders import auth, common, memgraph, network, ollama, pods, postgres, qdrant
 from memsys_operator.builders.part import Installation, Part
 from memsys_operator.resource import Autoscale, Manifest, MemorySystem, Resources
@@ -40,6 +42,25 @@ def build_candidate(system: MemorySystem, installation: Installation) -> Part:
     return Part(CANDIDATE, deployment, _way_in(system, CANDIDATE))
 
 
+def engine_env(system: MemorySystem) -> list[Manifest]:
+    """For every pod that runs the engine."""
+    return [
+        *postgres.client_env(system),
+        *qdrant.client_env(system),
+        *memgraph.client_env(system),
+        *ollama.client_env(system),
+        *ollama.chat_env(system),
+        *_embedding_env(system),
+        *(pods.env(f"MEMSYS_{name.upper()}", str(n)) for name, n in system.spec.activity if n),
+        *pods.envs(
+            MEMSYS_LOG_FORMAT="json",
+            MEMSYS_SCHEDULER="external",
+            MEMSYS_TIME_ZONE=schedules.time_zone(system),
+            MEMSYS_SCHEDULES=json.dumps(schedules.changed(system)),
+        ),
+    ]
+
+
 def _way_in(system: MemorySystem, component: str) -> list[Manifest]:
     return [
         network.policy(system, component, [network.on_port(PORT)], egress=None),
@@ -54,36 +75,15 @@ def _deployment(
     program = pods.Program(
         component, system.spec.image or installation.image, DEFAULT_RESOURCES, UID
     )
-    spec = {
-        "replicas": replicas,
-        # An old pod goes only once a new one has stored and recalled.
-        "strategy": {
-            "type": "RollingUpdate",
-            "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1},
-        },
-        "selector": {"matchLabels": names.selector(system, component)},
-        "template": pods.template(
-            system, program, settings, container=_container(system), mounts={}
-        ),
-    }
-    return common.owned(system, component, "apps/v1", "Deployment", spec)
+    template = pods.template(system, program, settings, container=_container(system), mounts={})
+    return common.deployment(system, component, template, replicas)
 
 
 def _container(system: MemorySystem) -> Manifest:
     return {
         "args": ["serve", "--host", "0.0.0.0", "--port", str(PORT)],
         "ports": [{"name": "http", "containerPort": PORT}],
-        "env": [
-            *postgres.client_env(system),
-            auth.token_env(system, "MEMSYS_ADMIN_TOKEN"),
-            *qdrant.client_env(system),
-            *memgraph.client_env(system),
-            *ollama.client_env(system),
-            *ollama.chat_env(system),
-            *_embedding_env(system),
-            *(pods.env(f"MEMSYS_{name.upper()}", str(n)) for name, n in system.spec.activity if n),
-            pods.env("MEMSYS_LOG_FORMAT", "json"),
-        ],
+        "env": [auth.token_env(system, "MEMSYS_ADMIN_TOKEN"), *engine_env(system)],
         "startupProbe": pods.probe(pods.http_get("/healthz"), period=1, failures=300),
         "livenessProbe": pods.probe(pods.http_get("/healthz"), period=10, failures=6),
         "readinessProbe": pods.probe(pods.http_get("/readyz"), period=2, failures=5),

@@ -48,7 +48,7 @@ def build(system: MemorySystem) -> Part:
         # It refuses a data folder that its own user does not own, such as the volume's top.
         setup=[pods.data_folder_setup(VOLUME_PATH)],
     )
-    callers = network.callers(PORT, *network.servers(system))
+    callers = network.callers(PORT, *network.engines(system))
     return Part(
         COMPONENT,
         workload=common.stateful_set(system, COMPONENT, template),

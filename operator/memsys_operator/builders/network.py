@@ -12,8 +12,8 @@ def pods_of(system: MemorySystem, component: str) -> Manifest:
     return {"podSelector": {"matchLabels": names.selector(system, component)}}
 
 
-def servers(system: MemorySystem) -> list[Manifest]:
-    return [pods_of(system, "mcp"), pods_of(system, "candidate")]
+def engines(system: MemorySystem) -> list[Manifest]:
+    return [pods_of(system, component) for component in ("mcp", "candidate", "worker", "workflow")]
 
 
 def operator_pods(installation: Installation) -> list[Manifest]:

@@ -83,7 +83,7 @@ def build(system: MemorySystem, installation: Installation) -> Part:
         mounts={VOLUME_PATH: pods.claimed(claim)},
     )
     # It has no password, so this policy is all that guards it.
-    callers = network.callers(PORT, *network.servers(system), *network.operator_pods(installation))
+    callers = network.callers(PORT, *network.engines(system), *network.operator_pods(installation))
     return Part(
         COMPONENT,
         workload=common.stateful_set(system, COMPONENT, template),

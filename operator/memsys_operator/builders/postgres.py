@@ -59,7 +59,7 @@ def build(system: MemorySystem) -> Part:
         grace_seconds=90,
     )
     others = [network.pods_of(system, component) for component in ("n8n", "backup")]
-    callers = network.callers(PORT, *network.servers(system), *others)
+    callers = network.callers(PORT, *network.engines(system), *others)
     return Part(
         COMPONENT,
         workload=common.stateful_set(system, COMPONENT, template),

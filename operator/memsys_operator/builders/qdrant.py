@@ -118,6 +118,6 @@ def _policy(system: MemorySystem) -> Manifest:
     return network.policy(
         system,
         COMPONENT,
-        [network.callers(PORT, *network.servers(system)), network.callers(PEER_PORT, peers)],
+        [network.callers(PORT, *network.engines(system)), network.callers(PEER_PORT, peers)],
         egress=[{"to": [peers]} | network.on_port(PEER_PORT), network.DNS],
     )

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memsys_operator import names
-from memsys_operator.builders import backups, mcp, memgraph, n8n, ollama, postgres, qdrant
+from memsys_operator.builders import (
+    backups,
+    mcp,
+    memgraph,
+    n8n,
+    ollama,
+    postgres,
+    qdrant,
+    workflows,
+)
 from memsys_operator.builders.part import GeneratedSecret, GivenSecret, Installation, Part
 from memsys_operator.findings import Finding
 from memsys_operator.resource import Backend, Manifest, MemorySystem
@@ -19,7 +28,7 @@ class Plan:
     serving: Release | None = None
     candidate: Release | None = None
     hold: Finding | None = None
-    """Why the servers and n8n are stopped, if they are."""
+    """Why the servers, the workflows and n8n are stopped, if they are."""
     replaces_lost_volumes: bool = False
 
 
@@ -31,6 +40,8 @@ class Stack:
     kept_secrets: list[str]
     """The name of each Secret that the system may have generated, for a part in use or not."""
     backups: list[Manifest]
+    cron_jobs: list[Manifest]
+    """Those of the workflows."""
     replaces_lost_volumes: bool
 
     @property
@@ -39,7 +50,8 @@ class Stack:
 
     def manifests(self) -> list[Manifest]:
         objects = (m for part in self.parts for m in [*part.volumes, *part.support, part.workload])
-        return [*(secret.manifest for secret in self.secrets), *objects, *self.backups]
+        secrets = (secret.manifest for secret in self.secrets)
+        return [*secrets, *objects, *self.backups, *self.cron_jobs]
 
 
 def build_stack(
@@ -67,13 +79,13 @@ def build_stack(
     ]
     given += [*_embedding_secret(system), *backups.given_secrets(system)]
     parts = [build(system) for backend, build in backends.values() if spec.runs(backend)]
-    parts.append(mcp.build(system, installation))
+    parts += [mcp.build(system, installation), workflows.build_worker(system, installation)]
     if plan.candidate:
         parts.append(mcp.build_candidate(system.running(plan.candidate), installation))
         needed = _embedding_secret(system.running(plan.candidate))
         given += [replace(secret, essential=False) for secret in needed if secret not in given]
     if plan.hold:
-        writers = (mcp.COMPONENT, n8n.COMPONENT)
+        writers = (mcp.COMPONENT, workflows.WORKER, n8n.COMPONENT)
         parts = [_held(part, plan.hold) if part.component in writers else part for part in parts]
     with_secrets = ("auth", postgres.COMPONENT, qdrant.COMPONENT, memgraph.COMPONENT, n8n.COMPONENT)
     return Stack(
@@ -81,6 +93,7 @@ def build_stack(
         given,
         [names.secret_name(system, component) for component in with_secrets],
         backups.build(system, installation, suspended=bool(plan.hold)),
+        workflows.build_cron_jobs(system, installation, suspended=bool(plan.hold)),
         plan.replaces_lost_volumes,
     )
 

@@ -346,6 +346,11 @@ spec:
         - name: http
           containerPort: 8091
         env:
+        - name: MEMSYS_ADMIN_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: external-auth
+              key: token
         - name: MEMSYS_DATABASE_URL
           valueFrom:
             secretKeyRef:
@@ -357,11 +362,6 @@ spec:
               name: own-postgres
               key: password
               optional: true
-        - name: MEMSYS_ADMIN_TOKEN
-          valueFrom:
-            secretKeyRef:
-              name: external-auth
-              key: token
         - name: MEMSYS_QDRANT_URL
           valueFrom:
             secretKeyRef:
@@ -426,6 +426,12 @@ spec:
               optional: true
         - name: MEMSYS_LOG_FORMAT
           value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
         startupProbe:
           httpGet:
             path: /healthz
@@ -459,6 +465,224 @@ spec:
             memory: 400Mi
           limits:
             memory: 1Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: tmp
+          mountPath: /tmp
+      volumes:
+      - name: tmp
+        emptyDir: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: external-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: external
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: external
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: external
+      app.kubernetes.io/component: worker
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: external
+          app.kubernetes.io/component: worker
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: external-workflow
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: external
+    app.kubernetes.io/component: workflow
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: external
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: external
+      app.kubernetes.io/component: workflow
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: external
+          app.kubernetes.io/component: workflow
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: external-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: external
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: external
+    uid: uid-1
+    controller: true
+spec:
+  replicas: 1
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: external
+      app.kubernetes.io/component: worker
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: external
+        app.kubernetes.io/component: worker
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: worker
+        image: memsys:test
+        args:
+        - workflow
+        - worker
+        env:
+        - name: MEMSYS_DATABASE_URL
+          valueFrom:
+            secretKeyRef:
+              name: own-postgres
+              key: url
+        - name: PGPASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: own-postgres
+              key: password
+              optional: true
+        - name: MEMSYS_QDRANT_URL
+          valueFrom:
+            secretKeyRef:
+              name: own-qdrant
+              key: url
+              optional: true
+        - name: MEMSYS_QDRANT_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: own-qdrant
+              key: apiKey
+              optional: true
+        - name: MEMSYS_QDRANT_NODES
+          value: '1'
+        - name: MEMSYS_MEMGRAPH_URL
+          valueFrom:
+            secretKeyRef:
+              name: own-memgraph
+              key: url
+              optional: true
+        - name: MEMSYS_MEMGRAPH_USER
+          valueFrom:
+            secretKeyRef:
+              name: own-memgraph
+              key: user
+              optional: true
+        - name: MEMSYS_MEMGRAPH_PASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: own-memgraph
+              key: password
+              optional: true
+        - name: MEMSYS_EMBEDDER
+          value: openai
+        - name: MEMSYS_EMBEDDING_MODEL
+          value: text-embedding-3-small
+        - name: MEMSYS_EMBEDDING_DIMENSIONS
+          value: '512'
+        - name: MEMSYS_OPENAI_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: provider-keys
+              key: openai
+              optional: true
+        - name: MEMSYS_VOYAGE_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: provider-keys
+              key: voyage
+              optional: true
+        - name: MEMSYS_GEMINI_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: provider-keys
+              key: gemini
+              optional: true
+        - name: MEMSYS_OPENROUTER_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: provider-keys
+              key: openrouter
+              optional: true
+        - name: MEMSYS_LOG_FORMAT
+          value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
+        resources:
+          requests:
+            cpu: 10m
+            memory: 80Mi
+          limits:
+            memory: 2Gi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -788,4 +1012,179 @@ spec:
                       app.kubernetes.io/instance: external
                       app.kubernetes.io/component: n8n
                   topologyKey: kubernetes.io/hostname
+          restartPolicy: Never
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: external-ttl-sweep
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: external
+    app.kubernetes.io/component: workflow
+    memsys.dev/workflow: ttl-sweep
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: external
+    uid: uid-1
+    controller: true
+spec:
+  schedule: 0 3 * * *
+  timeZone: UTC
+  suspend: false
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 21600
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 1
+  jobTemplate:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: external
+        app.kubernetes.io/component: workflow
+        memsys.dev/workflow: ttl-sweep
+    spec:
+      activeDeadlineSeconds: 7200
+      backoffLimit: 2
+      podFailurePolicy:
+        rules:
+        - action: FailJob
+          onExitCodes:
+            containerName: workflow
+            operator: In
+            values:
+            - 1
+            - 2
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: memsys
+            app.kubernetes.io/managed-by: memsys-operator
+            app.kubernetes.io/instance: external
+            app.kubernetes.io/component: workflow
+            memsys.dev/workflow: ttl-sweep
+        spec:
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          terminationGracePeriodSeconds: 5
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 10001
+            runAsGroup: 10001
+            fsGroup: 10001
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+          - name: workflow
+            image: memsys:test
+            args:
+            - workflow
+            - run
+            - ttl-sweep
+            - --scheduled
+            env:
+            - name: MEMSYS_DATABASE_URL
+              valueFrom:
+                secretKeyRef:
+                  name: own-postgres
+                  key: url
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: own-postgres
+                  key: password
+                  optional: true
+            - name: MEMSYS_QDRANT_URL
+              valueFrom:
+                secretKeyRef:
+                  name: own-qdrant
+                  key: url
+                  optional: true
+            - name: MEMSYS_QDRANT_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: own-qdrant
+                  key: apiKey
+                  optional: true
+            - name: MEMSYS_QDRANT_NODES
+              value: '1'
+            - name: MEMSYS_MEMGRAPH_URL
+              valueFrom:
+                secretKeyRef:
+                  name: own-memgraph
+                  key: url
+                  optional: true
+            - name: MEMSYS_MEMGRAPH_USER
+              valueFrom:
+                secretKeyRef:
+                  name: own-memgraph
+                  key: user
+                  optional: true
+            - name: MEMSYS_MEMGRAPH_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: own-memgraph
+                  key: password
+                  optional: true
+            - name: MEMSYS_EMBEDDER
+              value: openai
+            - name: MEMSYS_EMBEDDING_MODEL
+              value: text-embedding-3-small
+            - name: MEMSYS_EMBEDDING_DIMENSIONS
+              value: '512'
+            - name: MEMSYS_OPENAI_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: provider-keys
+                  key: openai
+                  optional: true
+            - name: MEMSYS_VOYAGE_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: provider-keys
+                  key: voyage
+                  optional: true
+            - name: MEMSYS_GEMINI_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: provider-keys
+                  key: gemini
+                  optional: true
+            - name: MEMSYS_OPENROUTER_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: provider-keys
+                  key: openrouter
+                  optional: true
+            - name: MEMSYS_LOG_FORMAT
+              value: json
+            - name: MEMSYS_SCHEDULER
+              value: external
+            - name: MEMSYS_TIME_ZONE
+              value: UTC
+            - name: MEMSYS_SCHEDULES
+              value: '{}'
+            resources:
+              requests:
+                cpu: 10m
+                memory: 80Mi
+              limits:
+                memory: 2Gi
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities:
+                drop:
+                - ALL
+            volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+          volumes:
+          - name: tmp
+            emptyDir: {}
           restartPolicy: Never

@@ -112,6 +112,16 @@ spec:
         matchLabels:
           app.kubernetes.io/managed-by: memsys-operator
           app.kubernetes.io/instance: team
+          app.kubernetes.io/component: worker
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: workflow
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
           app.kubernetes.io/component: n8n
     - podSelector:
         matchLabels:
@@ -345,6 +355,16 @@ spec:
           app.kubernetes.io/managed-by: memsys-operator
           app.kubernetes.io/instance: team
           app.kubernetes.io/component: candidate
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: worker
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: workflow
     ports:
     - protocol: TCP
       port: 6333
@@ -612,6 +632,16 @@ spec:
           app.kubernetes.io/managed-by: memsys-operator
           app.kubernetes.io/instance: team
           app.kubernetes.io/component: candidate
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: worker
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: workflow
     ports:
     - protocol: TCP
       port: 7687
@@ -852,6 +882,16 @@ spec:
           app.kubernetes.io/managed-by: memsys-operator
           app.kubernetes.io/instance: team
           app.kubernetes.io/component: candidate
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: worker
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: workflow
     - namespaceSelector:
         matchLabels:
           kubernetes.io/metadata.name: memsys-system
@@ -1379,6 +1419,11 @@ spec:
         - name: http
           containerPort: 8091
         env:
+        - name: MEMSYS_ADMIN_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: team-auth
+              key: token
         - name: MEMSYS_DATABASE_URL
           value: postgresql://memsys@team-postgres:5432/memsys
         - name: PGPASSWORD
@@ -1386,11 +1431,6 @@ spec:
             secretKeyRef:
               name: team-postgres
               key: password
-        - name: MEMSYS_ADMIN_TOKEN
-          valueFrom:
-            secretKeyRef:
-              name: team-auth
-              key: token
         - name: MEMSYS_QDRANT_URL
           value: http://team-qdrant:6333
         - name: MEMSYS_QDRANT_API_KEY
@@ -1418,6 +1458,12 @@ spec:
           value: nomic-embed-text
         - name: MEMSYS_LOG_FORMAT
           value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
         startupProbe:
           httpGet:
             path: /healthz
@@ -1451,6 +1497,183 @@ spec:
             memory: 400Mi
           limits:
             memory: 1Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: tmp
+          mountPath: /tmp
+      volumes:
+      - name: tmp
+        emptyDir: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: team-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: team
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: team
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: team
+      app.kubernetes.io/component: worker
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: worker
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: team-workflow
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: team
+    app.kubernetes.io/component: workflow
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: team
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: team
+      app.kubernetes.io/component: workflow
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: team
+          app.kubernetes.io/component: workflow
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: team-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: team
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: team
+    uid: uid-1
+    controller: true
+spec:
+  replicas: 1
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: team
+      app.kubernetes.io/component: worker
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: team
+        app.kubernetes.io/component: worker
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: worker
+        image: memsys:test
+        args:
+        - workflow
+        - worker
+        env:
+        - name: MEMSYS_DATABASE_URL
+          value: postgresql://memsys@team-postgres:5432/memsys
+        - name: PGPASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: team-postgres
+              key: password
+        - name: MEMSYS_QDRANT_URL
+          value: http://team-qdrant:6333
+        - name: MEMSYS_QDRANT_API_KEY
+          valueFrom:
+            secretKeyRef:
+              name: team-qdrant
+              key: apiKey
+              optional: true
+        - name: MEMSYS_QDRANT_NODES
+          value: '1'
+        - name: MEMSYS_MEMGRAPH_URL
+          value: bolt://team-memgraph:7687
+        - name: MEMSYS_MEMGRAPH_USER
+          value: memsys
+        - name: MEMSYS_MEMGRAPH_PASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: team-memgraph
+              key: password
+        - name: MEMSYS_OLLAMA_URL
+          value: http://team-ollama:11434
+        - name: MEMSYS_EMBEDDER
+          value: ollama
+        - name: MEMSYS_EMBEDDING_MODEL
+          value: nomic-embed-text
+        - name: MEMSYS_LOG_FORMAT
+          value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
+        resources:
+          requests:
+            cpu: 10m
+            memory: 80Mi
+          limits:
+            memory: 2Gi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -1743,6 +1966,140 @@ spec:
           - name: backups
             persistentVolumeClaim:
               claimName: team-backups
+          - name: tmp
+            emptyDir: {}
+          restartPolicy: Never
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: team-ttl-sweep
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: team
+    app.kubernetes.io/component: workflow
+    memsys.dev/workflow: ttl-sweep
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: team
+    uid: uid-1
+    controller: true
+spec:
+  schedule: 0 3 * * *
+  timeZone: UTC
+  suspend: false
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 21600
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 1
+  jobTemplate:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: team
+        app.kubernetes.io/component: workflow
+        memsys.dev/workflow: ttl-sweep
+    spec:
+      activeDeadlineSeconds: 7200
+      backoffLimit: 2
+      podFailurePolicy:
+        rules:
+        - action: FailJob
+          onExitCodes:
+            containerName: workflow
+            operator: In
+            values:
+            - 1
+            - 2
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: memsys
+            app.kubernetes.io/managed-by: memsys-operator
+            app.kubernetes.io/instance: team
+            app.kubernetes.io/component: workflow
+            memsys.dev/workflow: ttl-sweep
+        spec:
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          terminationGracePeriodSeconds: 5
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 10001
+            runAsGroup: 10001
+            fsGroup: 10001
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+          - name: workflow
+            image: memsys:test
+            args:
+            - workflow
+            - run
+            - ttl-sweep
+            - --scheduled
+            env:
+            - name: MEMSYS_DATABASE_URL
+              value: postgresql://memsys@team-postgres:5432/memsys
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: team-postgres
+                  key: password
+            - name: MEMSYS_QDRANT_URL
+              value: http://team-qdrant:6333
+            - name: MEMSYS_QDRANT_API_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: team-qdrant
+                  key: apiKey
+                  optional: true
+            - name: MEMSYS_QDRANT_NODES
+              value: '1'
+            - name: MEMSYS_MEMGRAPH_URL
+              value: bolt://team-memgraph:7687
+            - name: MEMSYS_MEMGRAPH_USER
+              value: memsys
+            - name: MEMSYS_MEMGRAPH_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: team-memgraph
+                  key: password
+            - name: MEMSYS_OLLAMA_URL
+              value: http://team-ollama:11434
+            - name: MEMSYS_EMBEDDER
+              value: ollama
+            - name: MEMSYS_EMBEDDING_MODEL
+              value: nomic-embed-text
+            - name: MEMSYS_LOG_FORMAT
+              value: json
+            - name: MEMSYS_SCHEDULER
+              value: external
+            - name: MEMSYS_TIME_ZONE
+              value: UTC
+            - name: MEMSYS_SCHEDULES
+              value: '{}'
+            resources:
+              requests:
+                cpu: 10m
+                memory: 80Mi
+              limits:
+                memory: 2Gi
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities:
+                drop:
+                - ALL
+            volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+          volumes:
           - name: tmp
             emptyDir: {}
           restartPolicy: Never

@@ -79,6 +79,16 @@ spec:
         matchLabels:
           app.kubernetes.io/managed-by: memsys-operator
           app.kubernetes.io/instance: guarded
+          app.kubernetes.io/component: worker
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: guarded
+          app.kubernetes.io/component: workflow
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: guarded
           app.kubernetes.io/component: n8n
     - podSelector:
         matchLabels:
@@ -398,6 +408,11 @@ spec:
         - name: http
           containerPort: 8091
         env:
+        - name: MEMSYS_ADMIN_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: guarded-auth
+              key: token
         - name: MEMSYS_DATABASE_URL
           value: postgresql://memsys@guarded-postgres:5432/memsys
         - name: PGPASSWORD
@@ -405,11 +420,6 @@ spec:
             secretKeyRef:
               name: guarded-postgres
               key: password
-        - name: MEMSYS_ADMIN_TOKEN
-          valueFrom:
-            secretKeyRef:
-              name: guarded-auth
-              key: token
         - name: MEMSYS_EMBEDDER
           value: onnx
         - name: MEMSYS_EVENT_DAYS
@@ -418,6 +428,12 @@ spec:
           value: '90'
         - name: MEMSYS_LOG_FORMAT
           value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
         startupProbe:
           httpGet:
             path: /healthz
@@ -451,6 +467,164 @@ spec:
             memory: 400Mi
           limits:
             memory: 1Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: tmp
+          mountPath: /tmp
+      volumes:
+      - name: tmp
+        emptyDir: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: guarded-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: guarded
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: guarded
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: guarded
+      app.kubernetes.io/component: worker
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: guarded
+          app.kubernetes.io/component: worker
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: guarded-workflow
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: guarded
+    app.kubernetes.io/component: workflow
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: guarded
+    uid: uid-1
+    controller: true
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: guarded
+      app.kubernetes.io/component: workflow
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/managed-by: memsys-operator
+          app.kubernetes.io/instance: guarded
+          app.kubernetes.io/component: workflow
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: guarded-worker
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: guarded
+    app.kubernetes.io/component: worker
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: guarded
+    uid: uid-1
+    controller: true
+spec:
+  replicas: 1
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/managed-by: memsys-operator
+      app.kubernetes.io/instance: guarded
+      app.kubernetes.io/component: worker
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: guarded
+        app.kubernetes.io/component: worker
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: worker
+        image: memsys:test
+        args:
+        - workflow
+        - worker
+        env:
+        - name: MEMSYS_DATABASE_URL
+          value: postgresql://memsys@guarded-postgres:5432/memsys
+        - name: PGPASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: guarded-postgres
+              key: password
+        - name: MEMSYS_EMBEDDER
+          value: onnx
+        - name: MEMSYS_EVENT_DAYS
+          value: '7'
+        - name: MEMSYS_TRANSCRIPT_DAYS
+          value: '90'
+        - name: MEMSYS_LOG_FORMAT
+          value: json
+        - name: MEMSYS_SCHEDULER
+          value: external
+        - name: MEMSYS_TIME_ZONE
+          value: UTC
+        - name: MEMSYS_SCHEDULES
+          value: '{}'
+        resources:
+          requests:
+            cpu: 10m
+            memory: 80Mi
+          limits:
+            memory: 2Gi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -728,6 +902,121 @@ spec:
               requests:
                 cpu: 50m
                 memory: 256Mi
+              limits:
+                memory: 2Gi
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities:
+                drop:
+                - ALL
+            volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+          volumes:
+          - name: tmp
+            emptyDir: {}
+          restartPolicy: Never
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: guarded-ttl-sweep
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: guarded
+    app.kubernetes.io/component: workflow
+    memsys.dev/workflow: ttl-sweep
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: guarded
+    uid: uid-1
+    controller: true
+spec:
+  schedule: 0 3 * * *
+  timeZone: UTC
+  suspend: false
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 21600
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 1
+  jobTemplate:
+    metadata:
+      labels:
+        app.kubernetes.io/name: memsys
+        app.kubernetes.io/managed-by: memsys-operator
+        app.kubernetes.io/instance: guarded
+        app.kubernetes.io/component: workflow
+        memsys.dev/workflow: ttl-sweep
+    spec:
+      activeDeadlineSeconds: 7200
+      backoffLimit: 2
+      podFailurePolicy:
+        rules:
+        - action: FailJob
+          onExitCodes:
+            containerName: workflow
+            operator: In
+            values:
+            - 1
+            - 2
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: memsys
+            app.kubernetes.io/managed-by: memsys-operator
+            app.kubernetes.io/instance: guarded
+            app.kubernetes.io/component: workflow
+            memsys.dev/workflow: ttl-sweep
+        spec:
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          terminationGracePeriodSeconds: 5
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 10001
+            runAsGroup: 10001
+            fsGroup: 10001
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+          - name: workflow
+            image: memsys:test
+            args:
+            - workflow
+            - run
+            - ttl-sweep
+            - --scheduled
+            env:
+            - name: MEMSYS_DATABASE_URL
+              value: postgresql://memsys@guarded-postgres:5432/memsys
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: guarded-postgres
+                  key: password
+            - name: MEMSYS_EMBEDDER
+              value: onnx
+            - name: MEMSYS_EVENT_DAYS
+              value: '7'
+            - name: MEMSYS_TRANSCRIPT_DAYS
+              value: '90'
+            - name: MEMSYS_LOG_FORMAT
+              value: json
+            - name: MEMSYS_SCHEDULER
+              value: external
+            - name: MEMSYS_TIME_ZONE
+              value: UTC
+            - name: MEMSYS_SCHEDULES
+              value: '{}'
+            resources:
+              requests:
+                cpu: 10m
+                memory: 80Mi
               limits:
                 memory: 2Gi
             securityContext:
