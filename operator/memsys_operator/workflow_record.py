@@ -12,7 +12,11 @@ from memsys_operator.workflow_reports import Report
 
 Record = Mapping[str, WorkflowStatus]
 
-_TROUBLES = {"Failed": "failed", "Stuck": "cannot run", "Overdue": "is overdue"}
+_TROUBLES: dict[State | None, str] = {
+    "Failed": "failed",
+    "Stuck": "cannot run",
+    "Overdue": "is overdue",
+}
 _NAMED_IN_FULL = 3
 
 
@@ -85,4 +89,4 @@ def _judge(
 
 
 def _describe(name: str, status: WorkflowStatus) -> str:
-    return f"The workflow {name} {_TROUBLES[status.state or '']}. {status.message}"
+    return f"The workflow {name} {_TROUBLES[status.state]}. {status.message}"
