@@ -78,6 +78,8 @@ class Engine:
     ) -> None:
         """`settings` name the outside indexes, and how to reach a previous model."""
         settings = settings or Settings()
+        self.settings = settings
+        self.clock = clock
         self.database = database
         self.mirrors: list[Mirror] = []
         """Of the graph. Those listed before `start` are kept in step with Postgres."""
@@ -106,7 +108,7 @@ class Engine:
         self.canary_preparer = Preparer(database, self.models, clock)
         self.canary_history = History(database)
         self._not_started: str | None = "server: is starting. Try again in a moment."
-        self._upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
+        self.upkeep = Upkeep(database, self.indexes, self.indexer, self.usage)
         self._add_activity(settings, clock)
         self._add_guidance(clock)
         self._add_hooks(settings, clock)
@@ -121,8 +123,8 @@ class Engine:
         )
         self.trajectories = Trajectories(database, self.activity, self.storer, self.searcher, clock)
         self.retention = Retention(database, clock, settings.event_days, settings.transcript_days)
-        self._upkeep.add(self.traces.flush, traces.FLUSH_SECONDS)
-        self._upkeep.add(self.retention.sweep, retention.SWEEP_SECONDS)
+        self.upkeep.add(self.traces.flush, traces.FLUSH_SECONDS)
+        self.upkeep.add(self.retention.sweep, retention.SWEEP_SECONDS)
 
     def _add_guidance(self, clock: Clock) -> None:
         self.keeper = Keeper(self.database, self.storer, self.editor, clock)
@@ -135,12 +137,12 @@ class Engine:
         self.runs = Runs(self.keeper)
         self.undoer = Undoer(self.keeper, self.runs)
         self.statistics = Statistics(self.database, self.briefer, clock)
-        self._upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
+        self.upkeep.add(self.proposals.erase_rejected, ERASE_SECONDS)
 
     def _add_hooks(self, settings: Settings, clock: Clock) -> None:
         self.observer = Observer(self.keeper, self.activity, settings)
         if reading := self.observer.second_reading:
-            self._upkeep.add(reading.step, second_reading.POLL_SECONDS)
+            self.upkeep.add(reading.step, second_reading.POLL_SECONDS)
             self.health.optional_parts["chat-model"] = reading.component
         parts = Parts(
             log=self.activity,
@@ -157,7 +159,7 @@ class Engine:
             observer=self.observer,
         )
         self.behaviours = Behaviours(parts, clock)
-        self._upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)
+        self.upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -179,7 +181,7 @@ class Engine:
             self._not_started = str(error)
             raise
         await self.database.open()
-        await self._upkeep.start()
+        await self.upkeep.start()
         self._not_started = None
 
     def require_started(self) -> None:
@@ -187,7 +189,7 @@ class Engine:
             raise Unavailable(self._not_started)
 
     async def stop(self) -> None:
-        await self._upkeep.stop()
+        await self.upkeep.stop()
         with suppress(Unavailable, TimeoutError):
             await asyncio.wait_for(self.traces.flush(), 1)
         if self.observer.second_reading:

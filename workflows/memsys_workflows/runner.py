@@ -67,7 +67,7 @@ async def _attempt(engine: Engine, workflow: Workflow, run: Run) -> str | None:
     except ValidationError as error:
         first = error.errors()[0]
         return f"{'.'.join(map(str, ['input', *first['loc']]))}: {first['msg']}."
-    await engine._upkeep.start_models(MODEL_SECONDS)
+    await engine.upkeep.start_models(MODEL_SECONDS)
     try:
         await workflow.work(engine, run, *([given] if workflow.takes else []))
     except (Unavailable, TakenOver):

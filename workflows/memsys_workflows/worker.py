@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 async def engine_for_runs(settings: Settings, patience: float = math.inf) -> AsyncIterator[Engine]:
     """It leaves the indexes to the servers, and loads no model before its first run."""
     engine, deadline = Engine.from_settings(settings), time.monotonic() + patience
-    engine._upkeep.is_left_to_servers = True
+    engine.upkeep.is_left_to_servers = True
     try:
         while True:
             try:

@@ -58,15 +58,16 @@ class Run:
                 await work(step)
                 self._checkpoint[phase] = step.position
                 if not step.is_saved:
-                    await self._save()
+                    await self.save()
 
     async def finish(self, error: str | None = None) -> None:
-        """A failed run keeps the counts of the steps that committed."""
+        """A failed run keeps the counts of the steps that committed. Input may be text, and goes."""
         async with self.database.transaction() as connection:
             if error is None:
                 await self._write_progress(connection, {})
             await connection.execute(
-                """UPDATE workflow_runs SET status = $3, error = $4, finished_at = $5
+                """UPDATE workflow_runs SET status = $3, error = $4, finished_at = $5,
+                    input = '{}'
                 WHERE id = $1 AND attempts = $2""",
                 self.id,
                 self.attempt,
@@ -75,7 +76,7 @@ class Run:
                 self.keeper.clock(),
             )
 
-    async def _save(self) -> None:
+    async def save(self) -> None:
         async with self.database.transaction(durable=False) as connection:
             await self._write_progress(connection, {})
 

@@ -73,7 +73,7 @@ async def test_a_candidate_with_another_model_is_judged_and_leaves_no_harm(
         assert await old.sql("SELECT FROM outbox")
         monkeypatch.setattr(spaces, "RETIRED_AFTER", timedelta(0))
         monkeypatch.setattr(upkeep, "TIDY_SECONDS", 0)
-        await old.engine._upkeep._tidy()
+        await old.engine.upkeep._tidy()
         assert await old.sql("SELECT FROM outbox") == []
         assert await old.drifts() == []
 
