@@ -7,7 +7,7 @@ from memsys.clock import Clock
 from memsys.errors import InvalidArgument
 from memsys.indexing import lexical
 from memsys.indexing.indexer import Indexer
-from memsys.memories import copies, records
+from memsys.memories import baselines, copies, records
 from memsys.memories.drafts import Draft, checked_metadata, default_sensitivity, prepare
 from memsys.model.access import Caller, Context
 from memsys.model.fields import strictness
@@ -56,9 +56,10 @@ class Editor:
             draft.require_rights(context.caller)
             records.require_present(old, change.now, f"{draft.place}id")
             values = await _values(change, context.caller, old, draft)
+            if old["files"] or values.get("files"):
+                is_reworded = "content" in values and not context.run_id
+                await baselines.take(change, old["key"], is_reworded, values.get("files"))
             new = await records.rewrite(change, old, "edit", values)
-            if draft.request.tier:
-                await _note_placement(change, new)
             if draft.analysis and "content" in values:
                 revision = lexical.Revision(new["key"], new["revision"], draft.analysis)
                 await _reindex(change, old, revision)
@@ -92,8 +93,12 @@ async def _values(change: Change, caller: Caller, old: Row, draft: Draft[Edit]) 
     if edit.ttl_seconds is not None:
         lifetime = timedelta(seconds=edit.ttl_seconds)
         values["expires_at"] = change.now + lifetime if lifetime else None
-    if edit.tier or edit.pinned:
-        values["tier"] = edit.tier or "hot"
+    if edit.tier:
+        # Jobs leave it there for a while, and earlier use no longer speaks for a higher tier.
+        heat = old["heat"] if edit.tier == "hot" else 0.0
+        values |= {"tier": edit.tier, "placed_at": change.now, "heat": heat}
+    elif edit.pinned:
+        values["tier"] = "hot"
     if edit.occurred_at and edit.occurred_at != old["occurred_at"]:
         values["valid_from"] = values["affirmed_at"] = min(edit.occurred_at, old["created_at"])
     if "content" in values:
@@ -105,16 +110,6 @@ async def _values(change: Change, caller: Caller, old: Row, draft: Draft[Edit]) 
     if values.get("kind", old["kind"]) == "feedback":
         values["importance"] = 5
     return values
-
-
-async def _note_placement(change: Change, row: Row) -> None:
-    """Jobs leave it there for a while, and earlier use no longer speaks for a higher tier."""
-    await change.connection.execute(
-        """UPDATE memories SET placed_at = $2, heat = CASE WHEN tier = 'hot' THEN heat ELSE 0 END
-        WHERE key = $1""",
-        row["key"],
-        change.now,
-    )
 
 
 async def _guard_copies(change: Change, context: Context, row: Row) -> None:

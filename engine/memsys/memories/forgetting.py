@@ -125,7 +125,8 @@ class Forgetter:
             if row["expires_at"] and row["expires_at"] <= change.now:
                 values["expires_at"] = None
             if row["lifecycle"] == "archived":
-                values["lifecycle"] = "active"
+                # Wanting it back is a use. Otherwise the next job would find it as idle as before.
+                values |= {"lifecycle": "active", "last_used_at": change.now}
             if "valid_to" in values:
                 await records.unlink_successors(change, row)
             if row["forgotten_at"]:  # a model that came meanwhile has passed it over

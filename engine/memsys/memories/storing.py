@@ -9,7 +9,7 @@ from memsys.errors import InvalidArgument
 from memsys.indexing import lexical
 from memsys.indexing.indexer import Indexer
 from memsys.indexing.resemblance import Resemblance
-from memsys.memories import duplicates, records
+from memsys.memories import baselines, duplicates, records
 from memsys.memories.drafts import Draft, default_sensitivity, prepare
 from memsys.model.access import Caller, Context
 from memsys.model.fields import Sensitivity
@@ -113,6 +113,9 @@ async def _write(
         outcome = _Outcome(twin["key"], twin["id"], "duplicate")
     else:
         outcome = _Outcome(await _insert(change, columns), columns["id"], "created")
+    if columns["files"] or (twin and twin["files"]):
+        # A workflow that repeats a memory has not looked at its files.
+        await baselines.take(change, outcome.key, afresh=not context.run_id)
     if replaced := [id for id in draft.request.supersedes if id != outcome.id]:
         field = f"{draft.place}supersedes"
         for old in (await records.find(change.connection, context, replaced, field)).values():
