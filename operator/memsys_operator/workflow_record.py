@@ -31,7 +31,7 @@ def updated(
         noted = before.get(name, WorkflowStatus())
         run, is_overdue = noted.last_run, bool(noted.overdue)
         if report := (reports or {}).get(name):
-            run, is_overdue = (run if report.is_under_way else report.last_run), report.overdue
+            run, is_overdue = report.last_run, report.overdue
         is_overdue = is_overdue and schedule.in_force is not None
         state, message = _judge(system, name, run, jobs, is_overdue=is_overdue)
         if schedule.line or state != "NotRunYet" or name in mistakes:

@@ -21,8 +21,6 @@ class Report(BaseModel):
     name: str
     overdue: bool = False
     last_run: LastRun | None = None
-    is_under_way: bool = False
-    """Whether the newest run has not ended, and so hides the one before it."""
 
     @field_validator("last_run")
     @classmethod
@@ -56,14 +54,7 @@ class WorkflowReports:
 
 def _parse(reply: Any) -> dict[str, Report] | None:
     try:
-        reports = [Report.model_validate(_ended_only(one)) for one in reply["workflows"]]
+        reports = [Report.model_validate(one) for one in reply["workflows"]]
     except (KeyError, TypeError, ValidationError):  # spec.image can be any program
         return None
     return {report.name: report for report in reports}
-
-
-def _ended_only(entry: Any) -> Any:
-    match entry:
-        case {"last_run": {"status": "queued" | "running"}}:
-            return entry | {"last_run": None, "is_under_way": True}
-    return entry

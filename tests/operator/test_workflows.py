@@ -62,10 +62,8 @@ def test_a_failed_run_is_degraded_until_the_next_good_one(world):
     assert world.settle(60).record_run(SWEEP).settle(60).condition("Degraded") == WELL
 
 
-@pytest.mark.parametrize(
-    "listed", [None, ["junk"], [{"name": SWEEP, "last_run": {"status": "running"}}]]
-)
-def test_the_last_result_stays_while_the_server_has_no_other(world, listed):
+@pytest.mark.parametrize("listed", [None, ["junk"]])
+def test_the_last_result_stays_while_the_server_gives_no_usable_answer(world, listed):
     before = sweep(world.record_run(SWEEP, "the disk is full").settle(60))
     world.workflows = listed
     world.restart_operator()
