@@ -15,6 +15,7 @@ from memsys.errors import MemsysError, NotFound
 from memsys.indexing.progress import Progress
 from memsys.version import VERSION
 from memsys_mcp_server.dispatch import Dispatcher, InternalError
+from memsys_mcp_server.documents import document_routes
 from memsys_mcp_server.guard import Guard
 from memsys_mcp_server.hooks import hook_routes
 from memsys_mcp_server.mcp_endpoint import McpEndpoint
@@ -51,6 +52,7 @@ def create_app(engine: Engine) -> FastAPI:
     for kind in (MemsysError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
     app.router.routes.append(Route("/mcp", mcp))
+    app.include_router(document_routes(engine))
     app.include_router(hook_routes(engine, metrics))
     app.include_router(rest_routes(dispatcher))
 

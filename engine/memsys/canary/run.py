@@ -76,7 +76,7 @@ def _exercise(
 
     shares, probe_faults = measure()
     # A cold cache, a busy moment or the instant in which the model changes is no fault.
-    if _lowest(shares) < targets.min_recall or _p95(session.recall_ms) > targets.max_p95_ms:
+    if _lowest(shares) < targets.min_recall or p95_of(session.recall_ms) > targets.max_p95_ms:
         shares, probe_faults = measure()
     verdict.recall = round(_lowest(shares), 3)
     for share in shares:
@@ -88,7 +88,7 @@ def _exercise(
         )
     for number, fault in enumerate(probe_faults, start=1):
         verdict.add(f"probe-{number}", fault or "its answer was found", fault and "ProbeFailed")
-    verdict.p95_ms = p95 = round(_p95(session.recall_ms), 1)
+    verdict.p95_ms = p95 = round(p95_of(session.recall_ms), 1)
     verdict.add(
         "latency",
         f"p95 is {p95:.0f} ms over {len(session.recall_ms)} recalls, "
@@ -115,5 +115,5 @@ def _lowest(shares: list[_Share]) -> float:
     return min(sum(share.outcomes) / len(share.outcomes) for share in shares)
 
 
-def _p95(times: list[float]) -> float:
+def p95_of(times: list[float]) -> float:
     return sorted(times)[math.ceil(len(times) * 0.95) - 1]

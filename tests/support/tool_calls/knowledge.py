@@ -2,4 +2,8 @@ WRITING = set()
 
 
 def calls(api, one, two):
-    return {}
+    return {
+        "rag_search": {"query": "climbs"},
+        "learning": {"operation": "apply", "query": "climbs"},
+        "procedure": {"operation": "search", "query": "climbs"},
+    }

@@ -1,0 +1,32 @@
+"""The routes of `memsys ingest`."""
+
+import asyncio
+
+from fastapi import APIRouter, Request
+
+from memsys.engine import Engine
+from memsys.knowledge import documents
+from memsys.model.access import Context
+from memsys.model.documents import Folder, Ingested, Pages, Synced
+from memsys_mcp_server.responses import ErrorReply, json_body
+
+
+def document_routes(engine: Engine) -> APIRouter:
+    routes = APIRouter(prefix="/v1/documents", responses={"default": {"model": ErrorReply}})
+
+    @routes.post("/list")
+    async def list_documents(request: Request) -> Ingested:
+        """Takes project and folder. Gives the files that were ingested from it."""
+        wanted = Folder.parse(await json_body(request))
+        context = Context(request.state.caller, wanted.project)
+        return await documents.ingested(engine.keeper, context, wanted.folder)
+
+    @routes.post("/sync")
+    async def sync_documents(request: Request) -> Synced:
+        """Takes project, folder and pages: [{file, title, tags, sections: [{headings, text}]}]."""
+        request.state.caller.require("write")
+        sent = await asyncio.to_thread(Pages.parse, await json_body(request))
+        context = Context(request.state.caller, sent.project)
+        return await documents.sync(engine.keeper, context, sent.folder, sent.pages)
+
+    return routes
