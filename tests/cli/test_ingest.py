@@ -235,7 +235,7 @@ def test_front_matter_sets_sensitivity_and_tokens_are_respected(ingest, api, ser
         return server.http.post("/v1/tokens", json={"name": uuid.uuid4().hex} | rights).json()
 
     write(vault, "pay.md", "---\nsensitivity: restricted\ntags: [open-issue]\n---\nSalaries.")
-    junior = token(scopes=["write"], ceiling="internal")["token"]
+    junior = token(scopes=["write"], sensitivity="internal")["token"]
     assert "write scope" in ingest(fails=True, MEMSYS_TOKEN=token(scopes=["read"])["token"])
     assert "ceiling" in ingest(MEMSYS_TOKEN=junior)["skipped"]["pay.md"]
     assert ingest()["added"] == ["pay.md"]

@@ -119,7 +119,7 @@ def test_a_procedure_stored_as_plain_text_can_be_applied(api):
 def test_faults_are_named(api, holder):
     fact = api.store("The sky is blue")
     procedure(api, "capture", name="secret", steps=["Open the safe"], sensitivity="restricted")
-    reader, junior = holder(scopes=["read"]), holder(scopes=["write"], ceiling="internal")
+    reader, junior = holder(scopes=["read"]), holder(scopes=["write"], sensitivity="internal")
     for caller, status, start, tool, operation, arguments in [
         (api, 400, "content: is missing", "learning", "store", {}),
         (api, 400, "query: is missing", "learning", "apply", {}),

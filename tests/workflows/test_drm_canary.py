@@ -88,7 +88,7 @@ async def test_a_dead_qdrant_fails_the_run_though_postgres_answers(new_database,
     with proxy_to(qdrant.url) as proxy:
         settings = {
             "qdrant_url": f"http://127.0.0.1:{proxy.port}",
-            "qdrant_api_key": qdrant.api_key,
+            "qdrant.key": qdrant.api_key,
         }
         async with worker(await new_database(), minilm(), **settings) as engine:
             record = await run_here(engine, NAME)

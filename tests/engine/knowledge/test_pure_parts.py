@@ -15,7 +15,7 @@ SECTIONS = st.builds(
 )
 FOLDERS = st.dictionaries(st.sampled_from(["a.md", "b.md"]), st.lists(SECTIONS, max_size=4))
 PIECES = [
-    "<script>x()</script>", "<img src=x onerror=x()>", "[a](javascript:x())", "[a](JaVa&#83;cript:x)",
+    "<script>x</script>", "<img src=x onerror=x()>", "[a](javascript:x())", "[a](JaVa&#83;cript:x)",
     "<javascript:x()>", "![a](https://example.com/a.png)", '![" onerror="x](//example.com/a)',
     "[a](data:text/html,x)", "[a][r]\n\n[r]: vbscript:x\n", "[a](<java\tscript:x>)", "```\"><b>\n",
     "</title>", "# ", "\n", "\n\n", "`", "|a|\n|-|\n", "[", "](", ")",
