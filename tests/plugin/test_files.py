@@ -98,7 +98,9 @@ def test_a_tool_call_runs_the_hook_at_most_once_and_waits_only_for_an_answer(eve
     assert [not handler.get("async") for handler in handlers(event, tool)] == waits
 
 
-@pytest.mark.parametrize(("alias", "command"), [("memory-status", "memory-stats")])
+@pytest.mark.parametrize(
+    ("alias", "command"), [("memory-status", "memory-stats"), ("memory-exit", "memory-digest")]
+)
 def test_an_alias_repeats_its_command(alias, command):
     """A reference to the file would break in a folder with a space in its name."""
     one, other = ((PLUGIN / f"commands/{name}.md").read_text() for name in (alias, command))

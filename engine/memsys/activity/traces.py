@@ -19,6 +19,8 @@ from memsys.storage.database import Database
 QUERY_CHARACTERS = 500
 MAX_WAITING = 10_000
 FLUSH_SECONDS = 0.25
+BEST_SCORE = "best_score"
+"""In a trace's detail, beside the verdicts by id."""
 
 
 class TracedRecall(Recalled):
@@ -64,6 +66,7 @@ class Traces:
             name="memory_recall",
             text=query,
             memory_ids=[hit.id for hit in recalled.results],
+            detail={BEST_SCORE: round(recalled.results[0].score, 3)} if recalled.results else {},
         )
         self.add(context, event)
         if not recalled.results:

@@ -6,14 +6,15 @@ from dataclasses import replace
 from uuid import UUID
 
 from memsys.activity.log import ActivityLog
-from memsys.errors import Conflict, NotFound
+from memsys.errors import Conflict
+from memsys.guidance.inbox import COLUMNS, Proposal, Status, find
 from memsys.guidance.keeping import Keeper, Turn
 from memsys.guidance.proposal_kinds import KINDS
-from memsys.guidance.proposals import COLUMNS, EVENT, Proposal, Status, visible
+from memsys.guidance.proposals import EVENT
 from memsys.guidance.reverting import revert
 from memsys.guidance.shelves import Shelves
 from memsys.model.access import Context
-from memsys.storage.database import Connection, Parameters, Row
+from memsys.storage.database import Connection, Row
 
 
 class Decider:
@@ -30,6 +31,13 @@ class Decider:
         if result:
             events = [e.removeprefix(EVENT) for e in accepted.evidence if e.startswith(EVENT)]
             await self._activity.cite(result, [*map(int, events)])
+        if KINDS[row["kind"]].is_batch:
+            (changed,) = await self._keeper.database.fetch(
+                "SELECT count(*) FROM journal WHERE run_id = $1 AND subject <> $2",
+                turn.change.run_id,
+                id,
+            )
+            accepted.changed = changed["count"]
         return accepted
 
     async def reject(self, context: Context, id: UUID) -> Proposal:
@@ -53,8 +61,10 @@ class Decider:
                 row["kind"],
             ):
                 raise Conflict(f"id: the same was proposed again, as {twin}. Decide that one.")
-            await revert(turn, row["run_id"])
-            return await _set_status(turn, row, "pending")
+            is_batch = KINDS[row["kind"]].is_batch
+            changed = await revert(turn, row["run_id"], skips_changed=is_batch)
+            undone = await _set_status(turn, row, "pending")
+            return undone.model_copy(update={"changed": changed}) if is_batch else undone
 
     @asynccontextmanager
     async def _deciding(self, context: Context, id: UUID) -> AsyncIterator[tuple[Turn, Row]]:
@@ -64,19 +74,16 @@ class Decider:
         # The right to decide includes the writes that carry a decision out.
         caller = replace(context.caller, scopes=context.caller.scopes | {"write"})
         async with self._keeper.turn(Context(caller, project)) as turn:
-            yield turn, await self._find(turn.change.connection, context, id)
+            row = await self._find(turn.change.connection, context, id)
+            if row["status"] == "withdrawn":
+                raise Conflict(
+                    f"id: the proposal was out of date, and {row['decided_by']} withdrew it. "
+                    "List the inbox again."
+                )
+            yield turn, row
 
     async def _find(self, connection: Connection, context: Context, id: UUID) -> Row:
-        shelves, bind = await Shelves.of(connection, context, self._keeper.clock()), Parameters()
-        row = await connection.fetchrow(
-            f"""SELECT {COLUMNS} FROM (
-                SELECT * FROM proposals WHERE id = {bind(id, "uuid")} OFFSET 0) p
-            WHERE {visible(shelves, bind)}""",
-            *bind.values,
-        )
-        if row is None:
-            raise NotFound(f"id: this project has no proposal {id}. Find it with list.")
-        return row
+        return await find(await Shelves.of(connection, context, self._keeper.clock()), id)
 
 
 def _is_open(row: Row, decision: Status) -> bool:

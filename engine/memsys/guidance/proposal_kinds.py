@@ -21,6 +21,8 @@ class ProposalKind:
     """Returns the memory that results, if one does."""
     dismiss: Callable[[Turn, bytes], Awaitable[None]] | None = None
     """What rejecting does, given the proposal's digest."""
+    is_batch: bool = False
+    """Each of its memories stands alone: one that is hidden or has changed holds up no other."""
 
 
 async def find_twins(turn: Turn, fingerprint: bytes) -> list[Excerpt]:

@@ -1,64 +1,30 @@
-"""The inbox: changes that wait for a person. `deciding` accepts, rejects and undoes them."""
+"""Proposes changes to a person. `inbox` reads them, and `deciding` accepts, rejects and undoes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from datetime import timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
-from pydantic import BaseModel
-
+from memsys.guidance import inbox
+from memsys.guidance.inbox import COLUMNS, Inbox, Proposal, Status, count_pending, visible
 from memsys.guidance.keeping import Keeper, Turn
-from memsys.guidance.proposal_kinds import KINDS, find_twins
+from memsys.guidance.proposal_kinds import find_twins
 from memsys.guidance.shelves import Shelves
 from memsys.memories import records
 from memsys.memories.drafts import default_sensitivity, prepare
 from memsys.model.access import Context
 from memsys.model.fields import Sensitivity
 from memsys.model.requests import NewMemory
-from memsys.storage.database import Parameters, Row
 from memsys.text.cleaning import storable
 from memsys.text.secrets import redact
+
+__all__ = ["COLUMNS", "Inbox", "Proposal", "Status", "count_pending", "visible"]
 
 MAX_REASON_CHARACTERS = 1000
 REJECTED_TEXT_LASTS = timedelta(days=30)
 ERASE_SECONDS = 3600.0
 EVENT = "event:"
-
-Status = Literal["pending", "accepted", "rejected"]
-
-COLUMNS = """p.id, p.project_id, p.kind, p.digest, p.status, p.change, p.reason, p.evidence,
-    p.sensitivity, p.author, p.created_at, p.decided_by, p.decided_at, p.run_id,
-    (SELECT name FROM projects WHERE id = p.project_id) AS project,
-    (SELECT id FROM memories WHERE key = p.memory_key) AS memory_id"""
-
-
-class Proposal(BaseModel):
-    id: UUID
-    project: str
-    kind: str
-    status: Status
-    summary: str
-    """What accepting does."""
-    reason: str
-    evidence: list[str]
-    """Such as event:17."""
-    sensitivity: Sensitivity = "internal"
-    author: str
-    created_at: datetime
-    decided_by: str | None = None
-    decided_at: datetime | None = None
-    memory_id: UUID | None = None
-    """The memory that accepting confirms, or made."""
-
-    @classmethod
-    def of(cls, row: Row) -> "Proposal":
-        return cls(**dict(row), summary=KINDS[row["kind"]].describe(row["change"]))
-
-
-class Inbox(BaseModel):
-    proposals: list[Proposal]
-    pending: int
 
 
 @dataclass(frozen=True)
@@ -87,20 +53,19 @@ class Proposals:
         async with self._keeper.turn(context) as turn:
             return await propose_memory(turn, memory, reason, evidence)
 
-    async def inbox(self, context: Context, status: Status = "pending", limit: int = 20) -> Inbox:
+    async def inbox(
+        self, context: Context, status: Status = "pending", limit: int = 20, offset: int = 0
+    ) -> Inbox:
         """Of the project and global, newest first."""
         async with self._keeper.database.connection() as connection:
-            shelves, bind = (
-                await Shelves.of(connection, context, self._keeper.clock()),
-                Parameters(),
-            )
-            rows = await connection.fetch(
-                f"""SELECT {COLUMNS} FROM proposals p
-                WHERE p.status = {bind(status, "text")} AND {visible(shelves, bind)}
-                ORDER BY p.created_at DESC LIMIT {bind(limit, "int")}""",
-                *bind.values,
-            )
-            return Inbox(proposals=[*map(Proposal.of, rows)], pending=await count_pending(shelves))
+            shelves = await Shelves.of(connection, context, self._keeper.clock())
+            return await inbox.page(shelves, status, limit, offset)
+
+    async def show(self, context: Context, id: UUID) -> Proposal:
+        """With every memory that it is about."""
+        async with self._keeper.database.connection() as connection:
+            shelves = await Shelves.of(connection, context, self._keeper.clock())
+            return await inbox.shown(shelves, await inbox.find(shelves, id), most=None)
 
     async def pending(self, context: Context) -> int:
         async with self._keeper.database.connection() as connection:
@@ -109,18 +74,21 @@ class Proposals:
     async def erase_rejected(self) -> None:
         """Their digests and evidence stay, so that they are still not raised again."""
         await self._keeper.database.execute(
-            """UPDATE proposals SET change = NULL, reason = ''
+            """WITH dropped AS (
+                DELETE FROM proposals WHERE status = 'withdrawn' AND decided_at < $1)
+            UPDATE proposals SET change = NULL, reason = ''
             WHERE status = 'rejected' AND change IS NOT NULL AND decided_at < $1""",
             self._keeper.clock() - REJECTED_TEXT_LASTS,
         )
 
 
 async def propose_memory(
-    turn: Turn, memory: NewMemory, reason: str, evidence: Sequence[int]
+    turn: Turn, memory: NewMemory, reason: str, evidence: Sequence[int], source: UUID | None = None
 ) -> Proposal | None:
     """None if it waits already, was decided on the same event keys, or is stored.
 
-    One that was only inferred does not count as stored: accepting confirms it.
+    One that was only inferred does not count as stored: accepting confirms it. `source` is a memory
+    that the words were taken from.
     """
     context, connection = turn.context, turn.change.connection
     (draft,) = await prepare([memory], is_batch=False)
@@ -134,7 +102,7 @@ async def propose_memory(
     twins = await find_twins(turn, digest)
     if any(twin.origin != "inferred" for twin in twins):
         return None
-    guess = next((twin.id for twin in twins if twin.project == context.project), None)
+    guess = next((twin.id for twin in twins if twin.project == context.project), source)
     replaced = await records.find(connection, context, memory.supersedes, "supersedes")
     keys = [row["key"] for row in replaced.values()]
     cited = [f"{EVENT}{key}" for key in evidence]
@@ -147,7 +115,7 @@ async def propose(turn: Turn, new: NewProposal) -> Proposal | None:
     connection = turn.change.connection
     earlier = await connection.fetch(
         """SELECT id, status, evidence FROM proposals
-        WHERE digest = $1 AND project_id = $2 AND kind = $3""",
+        WHERE digest = $1 AND project_id = $2 AND kind = $3 AND status <> 'withdrawn'""",
         new.digest,
         turn.project_id,
         new.kind,
@@ -184,24 +152,15 @@ async def propose(turn: Turn, new: NewProposal) -> Proposal | None:
     return Proposal.of(row)
 
 
-async def count_pending(shelves: Shelves) -> int:
-    bind = Parameters()
-    count: int = await shelves.connection.fetchval(
-        f"SELECT count(*) FROM proposals p WHERE p.status = 'pending' AND {visible(shelves, bind)}",
-        *bind.values,
+async def withdraw(turn: Turn, ids: Sequence[UUID]) -> int:
+    """Takes waiting proposals out of the inbox. Unlike rejected ones, they may come back."""
+    rows = await turn.change.connection.fetch(
+        """UPDATE proposals SET status = 'withdrawn', decided_by = $2, decided_at = $3
+        WHERE id = ANY($1) AND status = 'pending' RETURNING id""",
+        list(ids),
+        turn.change.actor,
+        turn.change.now,
     )
-    return count
-
-
-def visible(shelves: Shelves, bind: Parameters) -> str:
-    """A condition on `p`. A proposal is hidden while any memory that it is about is.
-
-    One of a kind that only a later release knows is hidden too.
-    """
-    selection = shelves.selection
-    ceiling = f"{bind(selection.ceiling, 'text')}::sensitivity"
-    return f"""p.project_id = ANY({bind(list(selection.project_names), "int[]")})
-        AND p.kind = ANY({bind(list(KINDS), "text[]")})
-        AND p.change IS NOT NULL AND p.sensitivity <= {ceiling} AND NOT EXISTS (
-            SELECT FROM memories WHERE key = ANY(p.other_keys || p.memory_key)
-                AND (forgotten_at IS NOT NULL OR sensitivity > {ceiling}) OFFSET 0)"""
+    for row in rows:
+        turn.change.record("withdraw", turn.project_id, row["id"])
+    return len(rows)

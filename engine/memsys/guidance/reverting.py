@@ -1,4 +1,4 @@
-"""Takes back what one journalled run did to memories, from the journal and their versions."""
+"""Takes back what one journalled run did to memories and edges, from the journal and versions."""
 
 from uuid import UUID
 
@@ -13,35 +13,79 @@ _ATTRIBUTES = [
     for name in VERSIONED
     if name not in ("version", "revision", "updated_at", "author", "content")
 ]
+# A repeat, a change that was undone, and a job's bookkeeping are no reason to refuse.
+_STANDS_IN_THE_WAY = """later.action NOT IN ('reinforce', 'undo', 'undone')
+    AND NOT coalesce(starts_with(later.actor, 'workflow:') AND later.detail->'before' <> '{}'
+        AND (later.detail->'before') - '{tier,lifecycle,refreshed_at}'::text[] = '{}', false)
+    AND NOT EXISTS (
+        SELECT FROM journal mark WHERE mark.subject = later.subject AND mark.action = 'undone'
+            AND (mark.detail->>'entry')::bigint = later.id OFFSET 0)"""
 
 
-async def revert(turn: Turn, run_id: UUID) -> None:
-    """For a run that stored memories or changed attributes. What it stored is forgotten."""
-    change = turn.change
-    entries = await change.connection.fetch(
-        """SELECT action, subject, detail, EXISTS (
-            SELECT FROM journal later
-            WHERE later.subject = j.subject AND later.id > j.id AND later.run_id <> j.run_id
-                AND later.action <> 'reinforce'
+async def revert(turn: Turn, run_id: UUID, skips_changed: bool = False) -> int:
+    """What the run stored is forgotten. Returns how many memories were put back."""
+    entries = await turn.change.connection.fetch(
+        f"""SELECT j.id, j.action, j.subject, j.detail, EXISTS (
+            SELECT FROM (SELECT * FROM journal WHERE subject = j.subject OFFSET 0) later
+            WHERE later.id > j.id AND later.run_id <> j.run_id AND {_STANDS_IN_THE_WAY}
         ) AS was_changed_since
-        FROM journal j WHERE run_id = $1 AND EXISTS (SELECT FROM memories WHERE id = j.subject)
+        FROM journal j WHERE run_id = $1 AND (action IN ('link', 'unlink')
+            OR EXISTS (SELECT FROM memories WHERE id = j.subject OFFSET 0))
         ORDER BY id DESC""",
         run_id,
     )
+    memories = set()
     for entry in entries:
-        id = entry["subject"]
-        row = (await records.find_to_change(change, turn.context, [id], "id"))[id]
+        id, edge_reversal = entry["subject"], _EDGE_REVERSALS.get(entry["action"])
         if entry["was_changed_since"]:
+            if edge_reversal or skips_changed:
+                continue
             raise Conflict(
                 f"id: memory {id} has changed since, and undoing would lose that. "
                 "Use memory_update or memory_forget on it."
             )
-        if entry["action"] == "store":
-            await records.rewrite(change, row, "undo", {"forgotten_at": change.now})
-            continue
-        await records.rewrite(change, row, "undo", await as_it_was(turn, row, entry))
-        if entry["action"] == "supersede":
-            await records.unlink_successors(change, row)
+        await (edge_reversal or _put_back)(turn, entry)
+        turn.change.record("undone", turn.project_id, id, entry=entry["id"])
+        if not edge_reversal:
+            memories.add(id)
+    return len(memories)
+
+
+async def _put_back(turn: Turn, entry: Row) -> None:
+    change, id = turn.change, entry["subject"]
+    row = (await records.find_to_change(change, turn.context, [id], "id"))[id]
+    if entry["action"] == "store":
+        await records.rewrite(change, row, "undo", {"forgotten_at": change.now})
+        return
+    await records.rewrite(change, row, "undo", await as_it_was(turn, row, entry))
+    if entry["action"] == "supersede":
+        await records.unlink_successors(change, row)
+
+
+async def undo_link(turn: Turn, entry: Row) -> None:
+    """A new edge is deleted, since one marked as removed would never be made again."""
+    before, connection = entry["detail"], turn.change.connection
+    if before["weight"] is None:
+        await connection.execute("DELETE FROM edges WHERE id = $1", entry["subject"])
+    else:
+        await connection.execute(
+            "UPDATE edges SET weight = $2, suggested = $3 WHERE id = $1",
+            entry["subject"],
+            before["weight"],
+            before["suggested"],
+        )
+
+
+async def undo_unlink(turn: Turn, entry: Row) -> None:
+    await turn.change.connection.execute(
+        """UPDATE edges e SET removed_at = NULL WHERE id = $1 AND NOT EXISTS (
+            SELECT FROM edges WHERE removed_at IS NULL
+                AND (from_key, to_key, relation) = (e.from_key, e.to_key, e.relation))""",
+        entry["subject"],
+    )
+
+
+_EDGE_REVERSALS = {"link": undo_link, "unlink": undo_unlink}
 
 
 async def as_it_was(turn: Turn, row: Row, entry: Row) -> dict[str, object]:

@@ -16,3 +16,19 @@ async def expire(run: Run) -> None:
             step.count("expired", len(ids))
 
     await each_page(run, "expire", archive, _HAS_EXPIRED)
+
+
+async def drop_lapsed_notes(run: Run) -> None:
+    """Scratch notes, which nobody can read any more. So an undo does not bring them back."""
+
+    async def drop(step: Step) -> None:
+        lapsed = "FROM scratch_notes WHERE project_id = $1 AND expires_at <= $2"
+        if not await run.database.fetch(f"SELECT {lapsed} LIMIT 1", step.project.id, run.now):
+            return
+        async with step.turn() as turn:
+            notes = await turn.change.connection.fetch(
+                f"DELETE {lapsed} RETURNING key", step.project.id, run.now
+            )
+            run.output["lapsed_notes"] = run.output.get("lapsed_notes", 0) + len(notes)
+
+    await run.each_project("notes", drop)

@@ -1,5 +1,6 @@
 """What counts as idle, and what is spared. Conditions are SQL on `m`, with the present as $1."""
 
+from memsys.model.documents import IS_DOCUMENT
 from memsys.runs.pages import IS_CURRENT
 
 FADING_DAYS = 30
@@ -28,6 +29,7 @@ SPARED = {
     "triggers and contexts work without being recalled": (
         "m.kind = 'trigger' OR m.tags && '{product-context,active-context}'"
     ),
+    "its file keeps it, through memsys ingest": IS_DOCUMENT,
     "its deadline is still to come": "coalesce(m.due_at > $1, false)",
     "it is archived, superseded or expired already": f"NOT ({IS_CURRENT})",
 }

@@ -10,6 +10,8 @@ PER_IMPORTANCE_STEP = 0.012
 FRESHNESS_WEIGHT = 0.03
 USE_WEIGHT = 0.01
 USES_FOR_FULL_WEIGHT = 50
+PROVEN_WEIGHT = 0.015
+"""For a memory that was just verified, boosted or named as used."""
 TIER_BONUS = {"hot": 0.004, "warm": 0.002}
 PIN_BONUS = 0.01
 DAYS_NEAR_A_DEADLINE = 14.0
@@ -21,7 +23,7 @@ def priors(memory: Row, now: datetime) -> dict[str, float]:
     return {
         "importance": PER_IMPORTANCE_STEP * (memory["importance"] - DEFAULT_IMPORTANCE),
         "freshness": FRESHNESS_WEIGHT * _freshness(memory, now),
-        "use": USE_WEIGHT * min(use, 1.0),
+        "use": USE_WEIGHT * min(use, 1.0) + PROVEN_WEIGHT * _proven(memory, now),
         "tier": TIER_BONUS.get(memory["tier"], 0.0) + PIN_BONUS * memory["pinned"],
     }
 
@@ -33,7 +35,20 @@ def _freshness(memory: Row, now: datetime) -> float:
         days_left = _days((memory["due_at"] or memory["occurred_at"]), now)
         half_life = DAYS_NEAR_A_DEADLINE if days_left > 0 else DAYS_PAST_A_DEADLINE
         return math.pow(0.5, abs(days_left) / half_life)
-    age = max(_days(now, memory["affirmed_at"]), 0.0)
+    since_affirmed = _decayed(memory, memory["affirmed_at"], now)
+    if memory["temporal_class"] == "periodic":  # use does not show that it still holds
+        return since_affirmed
+    return max(since_affirmed, _proven(memory, now))
+
+
+def _proven(memory: Row, now: datetime) -> float:
+    """Nothing for a read as of an earlier time."""
+    at = memory["refreshed_at"]
+    return _decayed(memory, at, now) if at and at <= now else 0.0
+
+
+def _decayed(memory: Row, since: datetime, now: datetime) -> float:
+    age = max(_days(now, since), 0.0)
     return math.pow(0.5, age / (memory["half_life_days"] or DEFAULT_HALF_LIFE_DAYS))
 
 

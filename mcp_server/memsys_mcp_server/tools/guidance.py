@@ -9,7 +9,7 @@ from memsys.guidance.bindings import Action, Binding, HookEvent, Phrases
 from memsys.guidance.brief import MAX_TOKENS, MIN_TOKENS, Brief
 from memsys.guidance.contexts import BothContexts, ContextName, ContextVersion
 from memsys.guidance.feedback import Corrected, Correction, Corrections
-from memsys.guidance.proposals import Inbox, Status
+from memsys.guidance.inbox import Inbox, Status
 from memsys.guidance.triggers import Trigger
 from memsys.model import fields as f
 from memsys.model.arguments import Arguments
@@ -120,18 +120,20 @@ async def memory_triggers(call: Call, request: TriggerCall) -> TriggerList:
 @tool("memory", destructive=True, also_writes=True)
 async def memory_proposals(
     call: Call,
-    operation: Literal["list", "accept", "reject", "undo"],
+    operation: Literal["list", "accept", "reject", "undo", "show"],
     id: f.Id | None = None,
     status: Status = "pending",
     limit: f.Limit = 20,
+    offset: Annotated[int, Field(ge=0, le=10**6), f.Number] = 0,
 ) -> Inbox:
-    """The inbox of changes that wait for the user. Show each summary, and accept or reject only
-    as they say: an accepted memory counts as their own word. undo takes a decision back."""
+    """The inbox of changes that wait for the user. Show each summary with its memories, and
+    accept or reject only as they say: an accepted memory counts as their own word. undo takes a
+    decision back. show lists all the memories of one."""
     proposals, decider = call.engine.proposals, call.engine.decider
     if operation == "list":
-        return await proposals.inbox(call.context, status, limit)
+        return await proposals.inbox(call.context, status, limit, offset)
     if id is None:
         raise InvalidArgument(f"id: is missing. {operation} needs one from list.")
-    decide = {"accept": decider.accept, "reject": decider.reject, "undo": decider.undo}[operation]
-    decided = await decide(call.context, id)
-    return Inbox(proposals=[decided], pending=await proposals.pending(call.context))
+    decisions = {"accept": decider.accept, "reject": decider.reject, "undo": decider.undo}
+    proposal = await decisions.get(operation, proposals.show)(call.context, id)
+    return Inbox(proposals=[proposal], pending=await proposals.pending(call.context))
