@@ -11,7 +11,7 @@ WORKERS ?= 3
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n $(WORKERS)
 
 .DEFAULT_GOAL := help
-.PHONY: help install dev run test test-slow lint format generate lock
+.PHONY: help install dev run test test-slow test-n8n lint format generate lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ test: dev ## Run the linters beside the tests; pass pytest flags as ARGS="-k rec
 test-slow: dev ## Test the installed package, and with a real Ollama, S3 and Prometheus
 	$(PYTEST) -m slow $(ARGS)
 
+test-n8n: dev ## Test with the real n8n, which takes 10 minutes and 3 GB to install
+	$(BIN)/pytest -m n8n tests/n8n $(ARGS)
+
 lint: dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -41,7 +44,7 @@ format: dev ## Format the code
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
-generate: dev ## Rewrite the list of workflows, the CRDs, golden files and tool reference
+generate: dev ## Rewrite the lists of workflows, n8n's files, the CRDs, golden files and references
 	$(BIN)/python -m memsys_workflows.generate
 	@$(MAKE) --no-print-directory generate-operator
 	$(BIN)/python -m memsys_mcp_server.reference > docs/tools.md

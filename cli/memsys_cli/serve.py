@@ -42,6 +42,7 @@ def serve(home: Path | None, host: str, port: int) -> None:
     import uvloop
 
     from memsys.engine import Engine
+    from memsys.runs.timetable import Timetable
     from memsys.storage.embedded import EmbeddedPostgres
     from memsys.tokens import new_secret
     from memsys_cli import maintenance
@@ -66,12 +67,13 @@ def serve(home: Path | None, host: str, port: int) -> None:
         database_url = postgres.url() if postgres else settings.database_url
         settings = replace(settings, database_url=database_url, admin_token=admin_token)
         engine = Engine.from_settings(settings)
-        companions = maintenance.companions(engine, settings)
+        timetable = Timetable(engine.keeper, settings)
+        beside = maintenance.companions(engine, timetable, settings, folder if postgres else None)
         if postgres:
             _download_model_first(settings)
             stack.enter_context(postgres)
         announce = partial(_announce, url, folder, token_file)
-        uvloop.run(serving.serve(engine, listener, not is_embedded, announce, companions))
+        uvloop.run(serving.serve(engine, listener, not is_embedded, announce, beside, timetable))
 
 
 @click.group()

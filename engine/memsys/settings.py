@@ -48,6 +48,10 @@ class Settings:
     event_days: int = 30
     transcript_days: int = 365
     scheduler: str = "local"
+    time_zone: str = "UTC"
+    schedules: str = ""
+    """JSON, which `runs.schedules` reads."""
+    backup_keep: int = 7
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -87,4 +91,7 @@ class Settings:
             chat_url=value("CHAT_URL"),
             chat_seconds=number("CHAT_SECONDS", cls.chat_seconds, 1, 3600),
             scheduler=scheduler,
+            time_zone=value("TIME_ZONE", cls.time_zone),
+            schedules=value("SCHEDULES"),
+            backup_keep=number("BACKUP_KEEP", cls.backup_keep, 1, 1000),
         )

@@ -13,6 +13,8 @@ import memsys_mcp_server.tools  # noqa: F401
 from memsys.engine import Engine
 from memsys.errors import MemsysError, NotFound
 from memsys.indexing.progress import Progress
+from memsys.runs.timetable import Timetable
+from memsys.settings import Settings
 from memsys.version import VERSION
 from memsys_mcp_server.dispatch import Dispatcher, InternalError
 from memsys_mcp_server.documents import document_routes
@@ -22,6 +24,7 @@ from memsys_mcp_server.mcp_endpoint import McpEndpoint
 from memsys_mcp_server.metrics import Metrics
 from memsys_mcp_server.responses import error_response
 from memsys_mcp_server.rest import rest_routes
+from memsys_mcp_server.workflows import workflow_routes
 
 
 class MethodNotAllowed(MemsysError):
@@ -36,8 +39,9 @@ class Readiness(BaseModel):
     building: dict[str, Progress]
 
 
-def create_app(engine: Engine) -> FastAPI:
-    metrics = Metrics(engine)
+def create_app(engine: Engine, timetable: Timetable | None = None) -> FastAPI:
+    timetable = timetable or Timetable(engine.keeper, Settings())
+    metrics = Metrics(engine, timetable)
     dispatcher = Dispatcher(engine, metrics)
     mcp = McpEndpoint(dispatcher)
 
@@ -54,7 +58,8 @@ def create_app(engine: Engine) -> FastAPI:
     app.router.routes.append(Route("/mcp", mcp))
     app.include_router(document_routes(engine))
     app.include_router(hook_routes(engine, metrics))
-    app.include_router(rest_routes(dispatcher))
+    app.include_router(rest_routes(dispatcher, timetable))
+    app.include_router(workflow_routes(engine, timetable))
 
     @app.get("/healthz")
     async def healthz() -> dict[str, bool]:

@@ -16,6 +16,8 @@ from memsys.engine import Engine
 from memsys.errors import Unavailable
 from memsys.figures import Figures, Run, read_figures
 from memsys.health import Status
+from memsys.runs.timetable import Timetable, Troubles
+from memsys.workflow_list import workflows
 
 # A reading is kept 50 times as long as it took, so scrapes use 2% of one connection.
 REST_FACTOR, SHORTEST_REST, LONGEST_REST = 50, 1.0, 60.0
@@ -28,8 +30,10 @@ log = logging.getLogger(__name__)
 class Gauges(Collector):
     """Makes its series at each scrape, so one whose value is unknown is absent."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, timetable: Timetable) -> None:
         self._engine = engine
+        self._timetable = timetable
+        self._troubles: Troubles | None = None
         self._status: Status | None = None
         self._figures: Figures | None = None
         self._reading: asyncio.Task[None] | None = None
@@ -46,18 +50,21 @@ class Gauges(Collector):
             yield from _of_status(self._status)
         if self._figures:
             yield from _of_figures(self._figures)
+        if self._troubles:
+            yield from _of_workflows(self._troubles)
 
     async def _read(self) -> None:
-        started, status, figures = time.monotonic(), None, None
+        started, status, figures, troubles = time.monotonic(), None, None, None
         try:
             status = await self._engine.health.status()
             if status.components["postgres"].ok:
                 with suppress(Unavailable, TimeoutError):
                     async with asyncio.timeout(FIGURES_SECONDS):
                         figures = await read_figures(self._engine.database, system_clock())
+                        troubles = await self._timetable.troubles()
         except Exception:  # the counters must still be served
             log.exception("the metrics could not be read")
-        self._status, self._figures = status, figures
+        self._status, self._figures, self._troubles = status, figures, troubles
         rest = (time.monotonic() - started) * REST_FACTOR if figures else 0
         self._due = time.monotonic() + min(max(rest, SHORTEST_REST), LONGEST_REST)
 
@@ -89,6 +96,15 @@ def _of_figures(figures: Figures) -> Iterator[Metric]:
     if run := figures.drill:
         yield from _gauge("drill_succeeded", "1 if the last restore drill succeeded", run.ok)
         yield from _gauge("drill_age_seconds", "Time since the last restore drill", _age(run))
+
+
+def _of_workflows(troubles: Troubles) -> Iterator[Metric]:
+    for name, text, named in (
+        ("workflow_failed", "1 if its last run failed", troubles.failed),
+        ("workflow_overdue", "1 if it has missed a turn", troubles.overdue),
+    ):
+        yield _labelled(name, text, "workflow", {each: int(each in named) for each in workflows()})
+    yield from _gauge("workflow_unclaimed_runs", "Runs that no worker takes", troubles.unclaimed)
 
 
 def _gauge(name: str, text: str, value: float | None) -> Iterator[Metric]:

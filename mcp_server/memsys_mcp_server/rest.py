@@ -1,6 +1,8 @@
 """The tools, the status, the checks and token management as plain HTTP routes."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -9,16 +11,23 @@ from pydantic import BaseModel
 from memsys.checks.findings import Inspection
 from memsys.checks.history import NewRun, Run, Runs, RunsWanted
 from memsys.checks.preparation import Prepared, Upcoming
-from memsys.health import Status
+from memsys.errors import Unavailable
+from memsys.health import COUNT_SECONDS, Status
 from memsys.indexing.indexes import IndexName
 from memsys.model.arguments import Arguments
 from memsys.model.fields import MAX_CONTENT_BYTES
+from memsys.runs.timetable import Timetable, Troubles
 from memsys.text.cleaning import storable
 from memsys.tokens import IssuedToken, NewToken, Token
 from memsys_mcp_server.dispatch import Dispatcher
 from memsys_mcp_server.registry import TOOLS, find_tool
 from memsys_mcp_server.responses import ErrorReply, json_body, json_response
 from memsys_mcp_server.schemas import input_schema
+
+
+class FullStatus(Status):
+    workflows: Troubles | None = None
+    """No component, as stores and recalls do not depend on them. Null while Postgres is away."""
 
 
 class TokenList(BaseModel):
@@ -35,7 +44,7 @@ class Reindexing(BaseModel):
     """Each index, with the number of memories that it has to do."""
 
 
-def rest_routes(dispatcher: Dispatcher) -> APIRouter:
+def rest_routes(dispatcher: Dispatcher, timetable: Timetable) -> APIRouter:
     engine = dispatcher.engine
     routes = APIRouter(prefix="/v1", responses={"default": {"model": ErrorReply}})
 
@@ -62,8 +71,12 @@ def rest_routes(dispatcher: Dispatcher) -> APIRouter:
         find_tool(name)
 
     @routes.get("/status")
-    async def status() -> Status:
-        return await engine.health.status()
+    async def status() -> FullStatus:
+        found = FullStatus(**dict(await engine.health.status()))
+        if found.components["postgres"].ok:
+            with suppress(Unavailable, TimeoutError):
+                found.workflows = await asyncio.wait_for(timetable.troubles(), COUNT_SECONDS)
+        return found
 
     @routes.post("/reindex", openapi_extra=_body(Reindex.model_json_schema()))
     async def reindex(request: Request) -> Reindexing:

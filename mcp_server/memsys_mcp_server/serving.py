@@ -11,6 +11,7 @@ import uvicorn
 
 from memsys.engine import Engine
 from memsys.errors import SetupError, Unavailable
+from memsys.runs.timetable import Timetable
 from memsys_mcp_server.app import create_app
 
 RETRY_SECONDS = 1.0
@@ -51,6 +52,7 @@ async def serve(
     listen_at_once: bool,
     on_ready: Callable[[], None],
     companions: Sequence[Callable[[], Coroutine[None, None, None]]] = (),
+    timetable: Timetable | None = None,
 ) -> None:
     """With `listen_at_once`, probes are answered while the engine waits for its database.
 
@@ -59,7 +61,7 @@ async def serve(
     is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     server = _Server(
         uvicorn.Config(
-            create_app(engine),
+            create_app(engine, timetable),
             log_config=None,
             access_log=False,
             ws="none",

@@ -23,6 +23,10 @@ def recalls_within(seconds):
     return f'memsys_tool_seconds_bucket{{tool="memory_recall", le="{seconds}"}}'
 
 
+def of_a_workflow(trouble):
+    return f'memsys_workflow_{trouble}{{workflow="ttl-sweep"}}'
+
+
 ALWAYS, OPERATOR = "1x2000", 'up{job="memsys-operator"}'
 REFUSED = 'memsys_refused_requests_total{code="unavailable"}'
 HEALTHY = {
@@ -41,6 +45,9 @@ HEALTHY = {
     recalls_within("2.5"): "0+100x2000",
     recalls_within("+Inf"): "0+100x2000",
     "memsys_pending{}": "9000-1x2000",
+    of_a_workflow("failed"): "0x2000",
+    of_a_workflow("overdue"): "0x2000",
+    "memsys_workflow_unclaimed_runs{}": "0x2000",
     OPERATOR: ALWAYS,
     "memsys_operator_reconcile_errors_total{}": "0+1x2000",
     "memsys_operator_reconcile_seconds_count{}": "0+10x2000",
@@ -60,6 +67,9 @@ BY_MINUTE = [
     ("CallsFailing", 10, 11, {REFUSED: "0+20x60"}),
     ("RecallSlow", 15, 16, {recalls_within("1.0"): "0+90x60"}),
     ("BacklogStuck", 29, 30, {"memsys_pending{}": "500x60"}),
+    ("WorkflowFailed", 2, 3, {of_a_workflow("failed"): "0x2 1x60"}),
+    ("WorkflowOverdue", 14, 15, {of_a_workflow("overdue"): ALWAYS}),
+    ("WorkerMissing", 9, 10, {"memsys_workflow_unclaimed_runs{}": "2x60"}),
     ("OperatorDown", 9, 10, {OPERATOR: "0x60"}),
     ("OperatorFailing", 15, 16, {"memsys_operator_reconcile_errors_total{}": "0+5x60"}),
 ]  # fmt: skip

@@ -1,14 +1,18 @@
 """Does the runs in the queue. Never call it in the process that answers recall."""
 
 import logging
+from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
 from pydantic import ValidationError
 
 from memsys import workflow_list
 from memsys.engine import Engine
-from memsys.errors import MemsysError, Unavailable
+from memsys.errors import InvalidArgument, MemsysError, Unavailable
 from memsys.model.access import ADMIN, ALL_PROJECTS, Context
+from memsys.runs import history
+from memsys.runs.queue import UNDO
 from memsys.runs.record import Cause, RunRecord
 from memsys.runs.run import Run, TakenOver
 from memsys_workflows.declaring import Input, Workflow, declared
@@ -44,37 +48,52 @@ async def drain(engine: Engine, name: str) -> bool:
 
     On `Unavailable` the run stays open, and the next call resumes it.
     """
-    if not (workflow := declared().get(name)):
+    if name != UNDO and name not in declared():
         return False
     async with engine.runs.lock(name) as is_mine:
         try:
             while is_mine and (run := await engine.runs.start_next(name)):
-                await run.finish(error := await _attempt(engine, workflow, run))
+                await run.finish(error := await _attempt(engine, name, run))
                 level, outcome = (logging.ERROR, "failed") if error else (logging.INFO, "succeeded")
                 log.log(level, "run %s of %s %s", run.id, name, outcome)
         except TakenOver:
             return False
+    if is_mine:
+        await history.prune(engine.database, name, engine.keeper.clock())
     return is_mine
 
 
-async def _attempt(engine: Engine, workflow: Workflow, run: Run) -> str | None:
+async def _attempt(engine: Engine, name: str, run: Run) -> str | None:
     """Returns why it failed."""
     if run.attempt > MAX_ATTEMPTS:
         return f"it was interrupted {MAX_ATTEMPTS} times. Look for a memory limit or an outage."
-    run.counts.update(dict.fromkeys(workflow.listed.counts, 0))
     try:
-        given = (workflow.takes or Input).model_validate(run.input)
-    except ValidationError as error:
-        first = error.errors()[0]
-        return f"{'.'.join(map(str, ['input', *first['loc']]))}: {first['msg']}."
-    await engine.upkeep.start_models(MODEL_SECONDS)
-    try:
-        await workflow.work(engine, run, *([given] if workflow.takes else []))
+        await (_undo(engine, run) if name == UNDO else _work(engine, declared()[name], run))
     except (Unavailable, TakenOver):
         raise
     except MemsysError as error:
         return str(error)
     except Exception as error:  # one workflow's fault must not stop the others
-        log.exception("workflow %s failed", workflow.listed.name)
+        log.exception("workflow %s failed", name)
         return f"{type(error).__name__} in memsys itself. The log of its process has more."
     return None
+
+
+async def _work(engine: Engine, workflow: Workflow, run: Run) -> None:
+    run.counts.update(dict.fromkeys(workflow.listed.counts, 0))
+    try:
+        given = (workflow.takes or Input).model_validate(run.input)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ["input", *first["loc"]]))
+        raise InvalidArgument(f"{place}: {first['msg']}.") from None
+    await engine.upkeep.start_models(MODEL_SECONDS)
+    await workflow.work(engine, run, *([given] if workflow.takes else []))
+
+
+async def _undo(engine: Engine, run: Run) -> None:
+    """The caller's rights were checked when it was queued."""
+    caller = replace(ADMIN, name=run.input["by"])
+    undone = await engine.undoer.undo(caller, UUID(run.input["run_id"]))
+    run.counts.update(undone.undone)
+    run.output = undone.model_dump(mode="json", exclude={"undone"})

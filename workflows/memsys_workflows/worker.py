@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager, suppress
 
 from memsys.engine import Engine
 from memsys.errors import Unavailable
+from memsys.runs.queue import runnable
 from memsys.settings import Settings
-from memsys_workflows.declaring import declared
 from memsys_workflows.runner import TWIN_SECONDS, drain
 
 POLL_SECONDS = 0.25
@@ -57,7 +57,7 @@ async def work(engine: Engine, idle_seconds: float = math.inf) -> None:
                 continue
             with suppress(Unavailable):
                 for name in await engine.runs.unfinished():
-                    if name in declared() and name not in tasks:
+                    if name in runnable() and name not in tasks:
                         tasks[name] = asyncio.create_task(_take(engine, name))
                         started_at = time.monotonic()
                         break

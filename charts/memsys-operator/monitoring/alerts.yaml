@@ -114,6 +114,26 @@ groups:
         annotations:
           summary: "{{ $value }} memories of {{ $labels.system }} wait for an index, and no fewer than before."
           runbook_url: docs/runbook.md#degraded
+      - alert: MemsysWorkflowFailed
+        expr: max by (system, workflow) (memsys_workflow_failed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $labels.workflow }} in {{ $labels.system }} failed."
+          runbook_url: docs/runbook.md#degraded
+      - alert: MemsysWorkflowOverdue
+        expr: max by (system, workflow) (memsys_workflow_overdue) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.workflow }} in {{ $labels.system }} has missed its turn."
+          runbook_url: docs/runbook.md#degraded
+      - alert: MemsysWorkerMissing
+        expr: max by (system) (memsys_workflow_unclaimed_runs) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "No worker takes the queued runs of {{ $labels.system }}."
+          runbook_url: docs/runbook.md#degraded
   - name: memsys-operator
     rules:
       - alert: MemsysOperatorDown

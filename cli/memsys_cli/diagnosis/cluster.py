@@ -54,6 +54,9 @@ class ClusterSystem:
             part="Look at its pod, or at the Secret that names it if it is external.",
             reindex="The operator repairs it after its next canary run, if that is enabled. "
             "Or, through a port-forward: memsys reindex {name}",
+            worker=f"Look at the pod and the log of Deployment {self._name}-worker.",
+            overdue="Look at the Jobs of the CronJob labelled memsys.dev/workflow={name}, or with "
+            "the runner n8n at its executions.",
         )
 
     @property

@@ -10,6 +10,7 @@ from typing import Any
 from memsys.embedding.providers import make_embedder
 from memsys.errors import SetupError
 from memsys.home import Home
+from memsys.runs.schedules import schedules
 from memsys.settings import Settings
 from memsys_cli import client
 from memsys_cli.diagnosis.claude_code import forward_hops
@@ -36,6 +37,9 @@ class Laptop:
             drill=f"Mend the cause and take a backup, then run memsys drill FOLDER/{option}",
             part="Start it, or correct its MEMSYS_ settings and restart memsys serve.",
             reindex="Run memsys reindex {name}",
+            worker="Read what memsys serve has printed. With MEMSYS_SCHEDULER=external, start "
+            "memsys workflow worker.",
+            overdue="After sleep, serve catches up by itself. Or run memsys workflow run {name}",
         )
 
     def hops(self) -> list[Hop]:
@@ -57,7 +61,8 @@ class Laptop:
         return Reply(response.status_code, response.text)
 
     def _settings(self) -> Iterator[Finding]:
-        make_embedder(Settings.from_environment())
+        make_embedder(settings := Settings.from_environment())
+        schedules(settings)
         names = sorted(name for name in os.environ if name.startswith("MEMSYS_"))
         yield Finding("pass", f"set: {', '.join(names)}" if names else "all at their defaults")
 

@@ -8,7 +8,7 @@ from typing import Any
 from memsys.canary import CallFailed, Report, Targets, run_canary
 from memsys.errors import Unavailable
 from memsys.version import VERSION
-from memsys_cli.diagnosis import parts
+from memsys_cli.diagnosis import parts, workflows
 from memsys_cli.diagnosis.calls import Api, Refusal
 from memsys_cli.diagnosis.hops import Finding, Hop
 from memsys_cli.diagnosis.site import Site
@@ -30,6 +30,7 @@ def server_hops(site: Site) -> list[Hop]:
         Hop("parts", visit.parts, remedies.log, ["token"]),
         Hop("mcp", visit.mcp, passage, ["postgres"]),
         Hop("backups", visit.backups, remedies.backup, ["postgres"]),
+        Hop("workflows", visit.workflows, remedies.log, ["postgres"]),
         Hop("scratch", visit.scratch, remedies.log, ["postgres"]),
         Hop("recall", visit.recall, model, ["scratch", "embedder"]),
     ]
@@ -118,6 +119,11 @@ class _Visit:
             yield from parts.backups(
                 self._inspection, self._site.goals.max_backup_age, self._site.remedies
             )
+
+    def workflows(self) -> Iterator[Finding]:
+        if troubles := self._status.get("workflows"):  # an older server has none
+            listed = self._api.call("GET", "/v1/workflows")["workflows"]
+            yield from workflows.judged(listed, troubles["unclaimed"], self._site.remedies)
 
     def scratch(self) -> Iterator[Finding]:
         if self._may_inspect:

@@ -23,6 +23,9 @@ class Remedies(NamedTuple):
     """For a part that is down."""
     reindex: str
     """For an index that has drifted. It has the field `{name}`."""
+    worker: str
+    overdue: str
+    """It has the field `{name}` too."""
 
 
 class Goals(NamedTuple):

@@ -11,9 +11,17 @@ from memsys.guidance.keeping import Keeper
 from memsys.model.access import ALL_PROJECTS, Context
 from memsys.runs.record import COLUMNS, Cause, RunRecord
 from memsys.runs.run import Run
+from memsys.workflow_list import workflows
 
 POLL_SECONDS = 0.1
-_IS_OPEN = "status IN ('queued', 'running')"
+IS_OPEN = "status IN ('queued', 'running')"
+UNDO = "undo"
+"""Stands for the workflow in the run that takes another back."""
+
+
+def runnable() -> set[str]:
+    """The queue may also hold what only another release knows."""
+    return {*workflows(), UNDO}
 
 
 class Runs:
@@ -41,7 +49,7 @@ class Runs:
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext('workflow runs'))")
             row = cause == "schedule" and await connection.fetchrow(
                 f"""SELECT {COLUMNS} FROM workflow_runs
-                WHERE workflow = $1 AND {_IS_OPEN} AND cause = 'schedule'""",
+                WHERE workflow = $1 AND {IS_OPEN} AND cause = 'schedule'""",
                 workflow,
             )
             if not row:
@@ -79,7 +87,7 @@ class Runs:
     async def unfinished(self) -> list[str]:
         """The workflows that have a run to start or resume, the longest waiting first."""
         rows = await self._database.fetch(
-            f"SELECT workflow FROM workflow_runs WHERE {_IS_OPEN} GROUP BY 1 ORDER BY min(turn)"
+            f"SELECT workflow FROM workflow_runs WHERE {IS_OPEN} GROUP BY 1 ORDER BY min(turn)"
         )
         return [row["workflow"] for row in rows]
 
@@ -98,7 +106,7 @@ class Runs:
         rows = await self._database.fetch(
             f"""UPDATE workflow_runs SET status = 'running', attempts = attempts + 1,
                 started_at = coalesce(started_at, $2)
-            WHERE id = (SELECT id FROM workflow_runs WHERE workflow = $1 AND {_IS_OPEN}
+            WHERE id = (SELECT id FROM workflow_runs WHERE workflow = $1 AND {IS_OPEN}
                 ORDER BY turn LIMIT 1)
             RETURNING {COLUMNS}, ceiling::text, input, checkpoint""",
             workflow,

@@ -16,7 +16,7 @@ from tests.support.proxy import proxied_database
 from tests.support.served import TOKEN, served
 
 HOPS = """settings home server token postgres embedder vectors lexical qdrant memgraph mcp backups
-scratch recall""".split()
+workflows scratch recall""".split()
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +68,7 @@ async def test_no_server(monkeypatch):
     *_, server, remedy, _, _, rest = result.output.splitlines()
     assert server.split()[:4] == ["fail", "server", "no", "answer"]
     assert "Remedy: Start it with memsys serve" in remedy
-    assert rest == "Not checked: token, parts, mcp, backups, scratch, recall."
+    assert rest == "Not checked: token, parts, mcp, backups, workflows, scratch, recall."
 
 
 async def test_another_program_at_the_address(monkeypatch):
