@@ -5,6 +5,7 @@ A guess only changes the order of two results, so a wrong one loses nothing.
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Literal
 
 from memsys.text.terms import stems
@@ -52,6 +53,7 @@ def disagreement(first: str, second: str) -> Disagreement | None:
     return "name" if not is_event and _replaces_a_name(before, old, new, after) else None
 
 
+@lru_cache(maxsize=2048)  # each is compared with several others
 def _statement(text: str) -> tuple[list[str], bool]:
     """The stems of a statement, and whether it is negated."""
     plain = [word.lower() for word in words(text, IGNORED - _LINKING)]

@@ -1,0 +1,1 @@
+"""Memories that disagree with each other, or repeat each other."""
