@@ -21,6 +21,9 @@ class Claim(NamedTuple):
     can_replace: bool = True
     """False where a second value may be a further one, as with regions."""
 
+    def replaces(self, old: "Claim") -> bool:
+        return self.frame == old.frame and self.value != old.value and self.can_replace
+
 
 def _any(choices: str) -> str:
     return f"(?:{'|'.join(choices.split()).replace('_', ' ')})"
@@ -36,8 +39,8 @@ _DOUBTS = frozenset(
 _MEASURES = re.compile(
     r"\b(?:p\d\d|"
     + _any(
-        """latency takes coverage throughput usage measur\\w+ benchmarks? average mean median scores?
-        observed reading uptime peak load"""
+        """latency takes coverage throughput usage measur\\w+ benchmarks? average mean median
+        scores? observed reading uptime peak load"""
     )
     + r")\b(?! (?:timeout|limit|budget|target|threshold|balancer))"
 )
@@ -62,7 +65,8 @@ _TAIL = rf"(?: (?!is\b)[a-z]+)?(?: (?:{_PLACES})(?: (?!is\b)\S+)+)?"
 _SUBJECT = r"(?:(?!is |has |uses |runs )\S+ )+?"
 _OWNER = rf"(?:(?:of|for|in|on) {_SUBJECT})?"
 _SETS = _any(
-    """(?:listens?|runs?|is|is_served|is_exposed)_on_(?:port|version) (?:uses?|runs?)_(?:port|version)
+    """(?:listens?|runs?|is|is_served|is_exposed)_on_(?:port|version)
+    (?:uses?|runs?)_(?:port|version)
     is_(?:set|pinned|limited|capped|fixed)_(?:to|at) defaults?_to is_(?:kept|retained|cached)_for
     (?:expires?|times?_out)_after is_retried (?:holds?|allows?|accepts?)_at_most runs?_every"""
 )
@@ -85,6 +89,10 @@ _SWITCH_FORM = re.compile(
     rf"((?: (?:{_PLACES})(?: \S+)+)?)"
 )
 _SWITCHES = {"disabled": "enabled", "forbidden": "allowed", "optional": "required", "false": "true"}
+
+
+def replaces(older: str, newer: str) -> bool:
+    return any(new.replaces(old) for new in claims(newer) for old in claims(older))
 
 
 def claims(text: str) -> list[Claim]:

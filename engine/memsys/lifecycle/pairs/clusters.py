@@ -19,7 +19,8 @@ GROUPS_PER_READ = 100
 
 _MAY_BE_ARCHIVED = f"NOT m.pinned AND {statements.IS_STATEMENT}"
 _SIMILAR = """m.content, ARRAY(
-    SELECT to_key FROM edges WHERE from_key = m.key AND relation = 'similar' AND removed_at IS NULL)"""
+    SELECT to_key FROM edges
+    WHERE from_key = m.key AND relation = 'similar' AND removed_at IS NULL)"""
 _DISMISSED = """ARRAY(
     SELECT to_key FROM edges WHERE from_key = m.key AND CASE relation
         WHEN 'similar' THEN removed_at IS NOT NULL
@@ -99,7 +100,9 @@ def _cosine(one: Row, other: Row) -> float | None:
 
 def _proposal(cluster: list[Row]) -> NewProposal:
     """It keeps the wording that a user confirmed, or else the fullest."""
-    cluster.sort(key=lambda r: (r["origin"] != "user-confirmed", -len(gist(r["content"])), r["key"]))
+    cluster.sort(
+        key=lambda r: (r["origin"] != "user-confirmed", -len(gist(r["content"])), r["key"])
+    )
     cosines = [c for pair in combinations(cluster, 2) if (c := _cosine(*pair)) is not None]
     measured = f", at cosine {min(min(cosines), 1):.2f} or more" if cosines else ""
     return inbox.proposal("merge", cluster, f"They have the same names and numbers{measured}.")

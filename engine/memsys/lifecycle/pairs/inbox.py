@@ -90,7 +90,9 @@ async def out_of_date(change: Change, kind: str, proposed: dict[str, Any]) -> st
         if age_order(older) > age_order(newer):
             return f"memory {ids[0]} was affirmed again"
         if await change.connection.fetchval(
-            f"SELECT bool_and(removed_at IS NOT NULL) FROM ({EDGES_OF_A_PAIR}) e", older["key"], newer["key"]
+            f"SELECT bool_and(removed_at IS NOT NULL) FROM ({EDGES_OF_A_PAIR}) e",
+            older["key"],
+            newer["key"],
         ):
             return "the conflict was dismissed"
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from memsys.lifecycle.pairs.statements import RESTORED_AT, STANDS_ALONE, age_order
 from memsys.model.fields import strictness
 from memsys.storage.database import Row
-from memsys.text.claims import Claim, claims
+from memsys.text.claims import Claim, claims, replaces
 from memsys.text.conflicts import MAX_CHARACTERS
 
 LOOK_AHEAD = 10
@@ -41,7 +41,7 @@ def successors(rows: Iterable[Row]) -> dict[int, Row]:
     for chain in chains.values():
         for place, (older, old) in enumerate(chain, start=1):
             for newer, new in chain[place : place + LOOK_AHEAD]:
-                if _replaces(old, new) and not objection(older, newer):
+                if new.replaces(old) and not objection(older, newer):
                     found[older["key"]] = min(found.get(older["key"], newer), newer, key=age_order)
                     break
     return found
@@ -49,7 +49,11 @@ def successors(rows: Iterable[Row]) -> dict[int, Row]:
 
 def doubt(older: Row, newer: Row) -> str | None:
     """Why a person has to decide. None in a clear case."""
-    is_clear = older["stands_alone"] and newer["stands_alone"] and _contradicts(older, newer)
+    is_clear = (
+        older["stands_alone"]
+        and newer["stands_alone"]
+        and replaces(older["content"], newer["content"])
+    )
     return objection(older, newer) or (None if is_clear else UNCLEAR_WORDING)
 
 
@@ -73,7 +77,9 @@ def objection(older: Row, newer: Row) -> str | None:
         return "They date from the same moment."
     if newer["occurred_at"] > newer["created_at"]:
         return "The newer one was dated ahead."
-    if newer["expires_at"] and not (older["expires_at"] and older["expires_at"] <= newer["expires_at"]):
+    if newer["expires_at"] and not (
+        older["expires_at"] and older["expires_at"] <= newer["expires_at"]
+    ):
         return "The newer one expires first."
     if strictness(newer["sensitivity"]) > strictness(older["sensitivity"]):
         return "Fewer tokens may read the newer one."
@@ -91,12 +97,3 @@ def differ_in_scope(one: Row, other: Row) -> bool:
         or (one["domain"] and other["domain"] and one["domain"] != other["domain"])
         or any(others.get(name, value) != value for name, value in scopes.items())
     )
-
-
-def _contradicts(older: Row, newer: Row) -> bool:
-    news = claims(newer["content"])
-    return any(_replaces(old, new) for old in claims(older["content"]) for new in news)
-
-
-def _replaces(old: Claim, new: Claim) -> bool:
-    return old.frame == new.frame and old.value != new.value and new.can_replace

@@ -27,7 +27,9 @@ async def merge_into_new(turn: Turn, originals: Sequence[Row]) -> UUID:
     fields = {name: value for name, value in values.items() if name in Attributes.model_fields}
     fields |= {"content": content, "occurred_at": min(row["occurred_at"] for row in originals)}
     if values["expires_at"]:
-        fields["ttl_seconds"] = max(math.ceil((values["expires_at"] - change.now).total_seconds()), 1)
+        fields["ttl_seconds"] = max(
+            math.ceil((values["expires_at"] - change.now).total_seconds()), 1
+        )
     id, status = await turn.store(NewMemory.parse(fields))
     merged = (await records.find(change.connection, turn.context, [id], "id"))[id]
     if status == "created":

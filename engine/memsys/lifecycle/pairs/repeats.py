@@ -43,7 +43,12 @@ async def merge_repeats(run: Run) -> None:
 
 
 def _claim_to_stay(row: Row) -> tuple[bool, bool, bool, int]:
-    return row["origin"] != "user-confirmed", not row["pinned"], row["origin"] == "inferred", row["key"]
+    return (
+        row["origin"] != "user-confirmed",
+        not row["pinned"],
+        row["origin"] == "inferred",
+        row["key"],
+    )
 
 
 def _repeats(row: Row, kept: Row) -> bool:

@@ -5,15 +5,15 @@ from datetime import datetime
 from itertools import islice
 
 from memsys.guidance.keeping import Turn
-from memsys.model.access import GLOBAL_PROJECT
-from memsys.storage.projects import find_projects
 from memsys.guidance.proposals import NewProposal
 from memsys.lifecycle.pairs import inbox, judging, statements
 from memsys.lifecycle.pairs.statements import age_order, is_current
 from memsys.lifecycle.pairs.superseding import supersede
 from memsys.memories import records
+from memsys.model.access import GLOBAL_PROJECT
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Row
+from memsys.storage.projects import find_projects
 from memsys.text.restating import restates
 
 _IS_OPEN = "relation = 'contradicts' AND removed_at IS NULL"
@@ -93,7 +93,11 @@ async def resolve_conflicts(run: Run) -> None:
         pairs = [each for each in batch if isinstance(each, tuple)]
         async with step.turn() as turn:
             found = await _unchanged(turn, [row for pair in pairs for row in pair])
-            sure = [(found[a["key"]], found[b["key"]]) for a, b in pairs if a["key"] in found and b["key"] in found]
+            sure = [
+                (found[a["key"]], found[b["key"]])
+                for a, b in pairs
+                if a["key"] in found and b["key"] in found
+            ]
             await supersede(turn, sure)
             step.count("superseded", len(sure))
             await inbox.propose_all(step, turn, [e for e in batch if isinstance(e, NewProposal)])
@@ -112,7 +116,9 @@ async def _read(step: Step, since: datetime | None) -> _Conflicts:
         reached = await find_projects(connection, [step.project.name, GLOBAL_PROJECT])
     ids = {project.id for project in reached}
     return _Conflicts(
-        step.project.id, links, {k: row for k, row in rows_by_key.items() if row["project_id"] in ids}
+        step.project.id,
+        links,
+        {k: row for k, row in rows_by_key.items() if row["project_id"] in ids},
     )
 
 

@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 # Records of events do not disagree, and what is derived follows its sources.
 STANDS_ALONE = f"""m.kind IN (
         'fact', 'preference', 'decision', 'procedure', 'learning', 'feedback', 'contact')
-    AND NOT m.tags && '{{product-context,active-context,session-summary}}'
+    AND NOT m.tags && '{{product-context,active-context,session-summary,procedure-template,lesson}}'
     AND (m.origin <> 'inferred' OR NOT EXISTS (
         SELECT FROM edges WHERE from_key = m.key AND relation = 'derived_from'
             AND reason IS DISTINCT FROM '{MERGED}' OFFSET 0))"""

@@ -16,7 +16,9 @@ async def supersede(turn: Turn, pairs: Sequence[tuple[Row, Row]]) -> None:
         since = min(newer["valid_from"], newer["affirmed_at"]) if is_new else newer["affirmed_at"]
         ending = {
             # If the one that stays is the earlier of the two, the other ends only now.
-            "valid_to": max(since, older["valid_from"]) if since > older["affirmed_at"] else change.now,
+            "valid_to": max(since, older["valid_from"])
+            if since > older["affirmed_at"]
+            else change.now,
             "superseded_at": change.now,
             "superseded_by": newer["id"],
         }
