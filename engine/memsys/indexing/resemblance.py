@@ -11,6 +11,7 @@ from memsys.indexing.analysis import KEY_TYPE
 from memsys.indexing.hnsw import Space
 from memsys.indexing.lexical import ChunkRef
 from memsys.indexing.pgvector import PgVectorIndex, decode
+from memsys.model.documents import IS_DOCUMENT
 from memsys.model.fields import Sensitivity
 from memsys.storage.database import Connection, Row
 from memsys.storage.projects import find_projects
@@ -55,7 +56,7 @@ class Linker:
 
     async def _statements(self, memory_keys: list[int]) -> list[Row]:
         return await self.connection.fetch(
-            """SELECT m.key, m.id, m.sensitivity, m.content, c.term_keys,
+            f"""SELECT m.key, m.id, m.sensitivity, m.content, c.term_keys,
                 (SELECT name FROM projects WHERE id = m.project_id) AS project,
                 (SELECT embedding FROM vectors WHERE chunk_id = c.id AND space_id = $2),
                 m.forgotten_at IS NULL AND m.valid_to IS NULL AS is_current
@@ -63,7 +64,8 @@ class Linker:
                 SELECT * FROM chunks
                 WHERE memory_key = m.key AND revision = m.revision AND ordinal = 0 OFFSET 0
             ) c
-            WHERE m.key = ANY($1) AND m.kind <> 'conversation' AND octet_length(m.content) <= $3
+            WHERE m.key = ANY($1) AND m.kind <> 'conversation' AND NOT {IS_DOCUMENT}
+                AND octet_length(m.content) <= $3
             ORDER BY m.key DESC""",
             memory_keys,
             self.space.id if self.space else None,

@@ -12,6 +12,8 @@ from memsys.text.terms import stems
 from memsys.text.wording import IGNORED, words
 
 MAX_CHARACTERS = 300
+_WEB_PORTS = {"80", "443"}
+"""One server usually has both."""
 
 
 class Claim(NamedTuple):
@@ -22,7 +24,8 @@ class Claim(NamedTuple):
     """False where a second value may be a further one, as with regions."""
 
     def replaces(self, old: "Claim") -> bool:
-        return self.frame == old.frame and self.value != old.value and self.can_replace
+        is_another = self.value != old.value and {self.value, old.value} != _WEB_PORTS
+        return self.frame == old.frame and is_another and self.can_replace
 
 
 def _any(choices: str) -> str:
@@ -47,6 +50,7 @@ _MEASURES = re.compile(
 _SENTENCE_BREAK = re.compile(r"[.!;]\s+\S|[?\n]")
 _ASIDES = frozenset("now still anymore instead".split())
 _DENIALS = frozenset(("not", "never"))
+_IMPERSONAL = re.compile(r"it is (?:not |no longer )?(?:safe|fine|ok|possible|allowed) to ")
 _PAST = re.compile(r"[a-z]{2,}(?<!e)ed")
 
 _SETTING = _any(
@@ -65,7 +69,7 @@ _TAIL = rf"(?: (?!is\b)[a-z]+)?(?: (?:{_PLACES})(?: (?!is\b)\S+)+)?"
 _SUBJECT = r"(?:(?!is |has |uses |runs )\S+ )+?"
 _OWNER = rf"(?:(?:of|for|in|on) {_SUBJECT})?"
 _SETS = _any(
-    """(?:listens?|runs?|is|is_served|is_exposed)_on_(?:port|version)
+    """(?:listens?|runs?|is|is_served|is_exposed)_on_port
     (?:uses?|runs?)_(?:port|version)
     is_(?:set|pinned|limited|capped|fixed)_(?:to|at) defaults?_to is_(?:kept|retained|cached)_for
     (?:expires?|times?_out)_after is_retried (?:holds?|allows?|accepts?)_at_most runs?_every"""
@@ -117,7 +121,7 @@ def _is_a_standing_statement(said: list[str]) -> bool:
     return not (
         len(said) < 2
         or _DOUBTS.intersection(lowered)
-        or (lowered[0] == "it" and "to" not in lowered[2:5])  # but "it is safe to ..."
+        or (lowered[0] == "it" and not _IMPERSONAL.match(" ".join(lowered)))
         or any(map(_PAST.fullmatch, opening))
         or _MEASURES.search(" ".join(lowered))
     )

@@ -7,11 +7,11 @@ from uuid import UUID
 
 from memsys.guidance.keeping import Turn
 from memsys.lifecycle.pairs.statements import MERGED
-from memsys.memories import records
+from memsys.memories import baselines, records
 from memsys.model.fields import MAX_FILES, MAX_TAGS, Tier, check_metadata_size, strictness
 from memsys.model.requests import Attributes, NewMemory
 from memsys.runs.changes import Link, link
-from memsys.storage.database import Row
+from memsys.storage.database import Connection, Row
 
 _FIRST_GIVEN = ("domain", "source", "due_at", "half_life_days")
 
@@ -38,12 +38,7 @@ async def merge_into_new(turn: Turn, originals: Sequence[Row]) -> UUID:
         state |= {"use_count": sum(row["use_count"] for row in originals)}
         state |= {"lifecycle": "active", "valid_from": change.now}
         merged = await records.rewrite(change, merged, "merge", state)
-        await change.connection.execute(
-            """INSERT INTO memory_sources SELECT DISTINCT $1::bigint, event_key FROM memory_sources
-            WHERE memory_key = ANY($2)""",
-            merged["key"],
-            [row["key"] for row in originals],
-        )
+        await _copy_evidence(change.connection, [row["key"] for row in originals], merged["key"])
     await _hand_over(turn, archived, merged)
     return id
 
@@ -53,6 +48,22 @@ async def fold_into(turn: Turn, kept: Row, repeats: Sequence[Row]) -> None:
     values = _combined([kept, *repeats])
     del values["last_used_at"]  # use is not journalled, so an undo could lose a later one
     await _hand_over(turn, repeats, await records.rewrite(turn.change, kept, "absorb", values))
+
+
+async def _copy_evidence(connection: Connection, keys: list[int], heir: int) -> None:
+    """The events that they came from, and their files' baselines: a merge verifies nothing."""
+    await connection.execute(
+        """INSERT INTO memory_sources SELECT DISTINCT $1::bigint, event_key FROM memory_sources
+        WHERE memory_key = ANY($2)""",
+        heir,
+        keys,
+    )
+    rows = await connection.fetch(
+        f"SELECT {baselines.COLUMNS} FROM baselines b WHERE memory_key = ANY($1) ORDER BY taken_at",
+        keys,
+    )
+    await baselines.save(connection, [baselines.Baseline(heir, *row[1:]) for row in rows])
+    await baselines.mark(connection, [heir])
 
 
 def _combined(rows: Sequence[Row]) -> dict[str, Any]:
