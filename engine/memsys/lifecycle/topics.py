@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from memsys.embedding.embedder import Vectors
+from memsys.graph import algorithms
 from memsys.guidance.keeping import Keeper
 from memsys.indexing.hnsw import Space
 from memsys.indexing.pgvector import decode_all
@@ -23,8 +24,10 @@ MAX_MEMORIES = 1000
 MAX_IDS = 50
 READ_CHARACTERS = 300
 KEYWORDS = 5
-COHESION = 0.2
-"""How far a topic's mean cosine must rise from that of unrelated memories towards 1."""
+MAX_EDGES = 15_000
+MAX_UNRELATED = 0.45
+MIN_PULL = 0.1
+"""A memory whose nearest is no closer than this, beyond unrelated ones, is in no topic."""
 
 
 class Cluster(BaseModel):
@@ -80,14 +83,10 @@ async def find_topics(
 def _topics(rows: list[Row], min_cosine: float | None) -> list[Cluster]:
     vectors = decode_all([row["embedding"] for row in rows])
     cosines = vectors @ vectors.T
-    if min_cosine is None:
-        # Some models give even unrelated texts a high cosine. In one topic, none is unrelated.
-        unrelated = float(np.clip(np.quantile(cosines, 0.05), 0, 0.45))
-        min_cosine = unrelated + COHESION * (1 - unrelated)
     terms = [{t.text: t.spelling for t in document_terms(row["content"])} for row in rows]
     overall = Counter(term for each in terms for term in each)
     clusters = []
-    for group in sorted(average_linkage(cosines, min_cosine), key=lambda g: (-len(g), min(g))):
+    for group in _communities(cosines, min_cosine or 0.0):
         if len(group) > 1:
             typical = [group[i] for i in np.argsort(-cosines[np.ix_(group, group)].sum(axis=1))]
             cluster = Cluster(
@@ -100,31 +99,22 @@ def _topics(rows: list[Row], min_cosine: float | None) -> list[Cluster]:
     return clusters
 
 
-def average_linkage(cosines: Vectors, floor: float) -> list[list[int]]:
-    """Joins groups while their mean cosine reaches `floor`. Quadratic, by chains of neighbours."""
-    between = cosines.astype(np.float64)
-    between = (between + between.T) / 2  # rounding must not let a chain run in a circle
-    np.fill_diagonal(between, -np.inf)
-    growing = {place: [place] for place in range(len(between))}
-    finished: list[list[int]] = []
-    chain: list[int] = []
-    while growing:
-        chain = chain or [next(iter(growing))]
-        last = chain[-1]
-        nearest = int(between[last].argmax())
-        if between[last, nearest] < floor:
-            finished.append(growing.pop(chain.pop()))
-        elif len(chain) > 1 and between[last, chain[-2]] >= between[last, nearest]:
-            other, sizes = chain[-2], [len(growing[place]) for place in chain[-2:]]
-            joined = np.average(between[[other, last]], axis=0, weights=sizes)
-            between[other] = between[:, other] = joined
-            growing[other] += growing.pop(last)
-            del chain[-2:]
-        else:
-            chain.append(nearest)
-            continue
-        between[last] = between[:, last] = -np.inf
-    return finished
+def _communities(cosines: Vectors, min_cosine: float) -> list[list[int]]:
+    """Louvain, because no one threshold fits both loose and tight topics."""
+    count = len(cosines)
+    # Some models give even unrelated texts a high cosine.
+    unrelated = np.clip(np.quantile(cosines, 0.05), 0, MAX_UNRELATED)
+    weights = np.where(cosines >= min_cosine, cosines - unrelated, 0)
+    np.fill_diagonal(weights, 0)
+    belongs = weights.max(axis=1) >= MIN_PULL
+    nearest = np.argsort(-weights, axis=1)[:, : MAX_EDGES // count]
+    edges = [
+        (one, other, float(weights[one, other]))
+        for one, others in enumerate(nearest.tolist())
+        for other in others
+        if weights[one, other] > 0 and belongs[one] and belongs[other]
+    ]
+    return algorithms.communities(algorithms.build(list(range(count)), edges, "both"))
 
 
 def _keywords(members: list[dict[str, str]], overall: Counter[str]) -> list[str]:

@@ -48,6 +48,7 @@ _MEASURES = re.compile(
     + r")\b(?! (?:timeout|limit|budget|target|threshold|balancer))"
 )
 _SENTENCE_BREAK = re.compile(r"[.!;]\s+\S|[?\n]")
+_CLAUSES = re.compile(r"[,:] |\(|\b(?:if|whether|unless|which|but)\b", re.IGNORECASE)
 _ASIDES = frozenset("now still anymore instead".split())
 _DENIALS = frozenset(("not", "never"))
 _IMPERSONAL = re.compile(r"it is (?:not |no longer )?(?:safe|fine|ok|possible|allowed) to ")
@@ -65,7 +66,7 @@ _ROLE = _any(
 _NUMBER = rf"(?:v?\d[\w.:%]*|{'|'.join(NUMBER_WORDS)})(?: (?:{'|'.join(UNITS)}))?"
 _PLACES = "in|on|at|for|of|to|by|per|with|between|during|because|when|after|before"
 # What follows the value only narrows the claim. "Port 80 is open" has its subject there.
-_TAIL = rf"(?: (?!is\b)[a-z]+)?(?: (?:{_PLACES})(?: (?!is\b)\S+)+)?"
+_TAIL = rf"(?: (?!is\b)[a-z]+){{0,2}}(?: (?:{_PLACES})(?: (?!is\b)\S+)+)?"
 _SUBJECT = r"(?:(?!is |has |uses |runs )\S+ )+?"
 _OWNER = rf"(?:(?:of|for|in|on) {_SUBJECT})?"
 _SETS = _any(
@@ -77,7 +78,7 @@ _SETS = _any(
 _NUMBER_FORMS = [
     re.compile(rf"({lead} )({_NUMBER})({tail})")
     for lead, tail in (
-        (rf"(?:{_SUBJECT})?(?:\S+[_.-])?{_SETTING} {_OWNER}(?:is|=)", _TAIL),
+        (rf"(?:{_SUBJECT})?(?:\S+[_.-])?(?i:{_SETTING}) {_OWNER}(?:is|=)", _TAIL),
         (rf"{_SUBJECT}{_SETS}", _TAIL),
         (rf"{_SUBJECT}(?:has|uses) (?:\S+ )?{_SETTING} of", _TAIL),
         (rf"{_SUBJECT}(?:has|uses|runs|runs with)", rf" (?:replicas|workers|threads){_TAIL}"),
@@ -112,6 +113,8 @@ def claims(text: str) -> list[Claim]:
     if denials > 1 or (denials and "always" in plain):
         return []
     found = [] if denials else _values(text, line, is_announced=bool({"now", "instead"} & {*said}))
+    if _CLAUSES.search(text):  # a "not" may then deny only a part
+        return found
     return [*found, Claim(_without_agreement(plain), "denied" if denials else "affirmed")]
 
 

@@ -26,16 +26,16 @@ _SYNONYMS = {
     repo/repository config/configuration db/database folder/directory/dir docs/documentation
     app/application store/keep/kept/save/live/locate run/execute start/launch/begin delete/remove
     choose/chose/chosen/decide/pick prefer/like/want/favour/favor before/prior write/written
-    send/sent build/built fast/quick big/large short/brief/concise error/failure
+    send/sent build/built fast/quick big/large short/brief/concise
     happen/occur/perform use/using""".split()
     for stem in stems(group.split("/"))
 }
-# One of these in only one statement changes what it says.
-_DECISIVE = frozenset(
-    stems(
-        """not from off if unless except only until before after over under above below most least
-        more less was were will would might may can could or but some sometimes rarely stop avoid
-        old new first last then""".split()
+# Other words narrow a statement: "the generator" is not "the asynchronous generator".
+_OPTIONAL = frozenset(
+    _SYNONYMS.get(stem, stem)
+    for stem in stems(
+        """branch folder file command script tool format service project team user code table
+        number value use all must really very much simply actually automatically so""".split()
     )
 )
 _EDGES = re.compile(r"^[`*\"“(]+|[`*\"”),;:.!]+$")
@@ -64,12 +64,10 @@ def _meanings(token: str) -> tuple[str, ...]:
 
 
 def restates(first: str, second: str) -> bool:
-    """The same words, but for one plain addition, in an order that means the same."""
-    (fewer, _), (more, fuller) = sorted(
-        ((gist(text), text) for text in (first, second)), key=lambda each: len(each[0])
-    )
+    """The same words, but for one that adds nothing, in an order that means the same."""
+    fewer, more = sorted((gist(first), gist(second)), key=len)
     added = [word for word in more if word not in fewer]
-    if not fewer or len(added) > 1 or not all(_is_plain(word, fuller) for word in added):
+    if not fewer or len(added) > 1 or not _OPTIONAL.issuperset(added):
         return False
     shared = [word for word in more if word in fewer]
     if sorted(shared) != sorted(fewer):
@@ -77,11 +75,6 @@ def restates(first: str, second: str) -> bool:
     if shared != fewer and not _is_harmless_reordering(fewer, shared, first, second):
         return False
     return disagreement(first, second) != "polarity"
-
-
-def _is_plain(word: str, text: str) -> bool:
-    is_a_name = f" {word[:-1].capitalize()}" in text and len(word) > 1
-    return word.isalpha() and word.islower() and word not in _DECISIVE and not is_a_name
 
 
 def _is_harmless_reordering(one: list[str], other: list[str], first: str, second: str) -> bool:

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from memsys.errors import InvalidArgument
+from memsys.lifecycle.criteria import Criteria
 from memsys.lifecycle.pairs import reviewing
 from memsys.lifecycle.pairs.reviewing import Detected, Settled
+from memsys.lifecycle.prune_preview import Pruning
 from memsys.lifecycle.topics import Clusters, find_topics
 from memsys.model import fields as f
 from memsys.model.arguments import Arguments
@@ -14,9 +16,7 @@ from memsys.model.graph import Edges, Neighbourhood, NewEdge, Relation, Walk
 from memsys.model.requests import Filters
 from memsys.runs.record import RunRecord
 from memsys_mcp_server.registry import Call, tool
-from memsys_mcp_server.tools import graph
-
-WAIT_SECONDS = 50
+from memsys_mcp_server.tools import graph, upkeep
 
 Cosine = Annotated[float, Field(ge=0, le=1), f.Number]
 
@@ -47,6 +47,7 @@ class OrganizeCall(Arguments):
     """Higher gives smaller clusters."""
     propose: bool = False
     """With cluster: put merges of near-duplicates in the inbox instead."""
+    criteria: Criteria | None = None
     dry_run: bool = False
     limit: f.Limit = 20
 
@@ -75,9 +76,9 @@ async def contradiction_check(call: Call, request: ConflictCall) -> Detected | S
 @tool("memory", also_writes=True)
 async def memory_organize(
     call: Call, request: OrganizeCall
-) -> Edges | Neighbourhood | Clusters | RunRecord:
+) -> Edges | Neighbourhood | Clusters | Pruning | RunRecord:
     """cluster shows the topics of the project's latest memories. link and unlink (from_id, to_id)
-    and traverse (id) work on the graph, and prune demotes idle memories as memory_prune does."""
+    and traverse (id) work on the graph, and prune (criteria) is memory_prune's execute."""
     if request.operation == "link":
         _takes(request, "link", "from_id", "to_id", "relation")
         source, target = _needs(request, "from_id", "to_id")
@@ -91,7 +92,10 @@ async def memory_organize(
         walk = Walk(id=id, depth=request.depth, relation=request.relation, limit=request.limit)
         return await call.engine.walker.around(call.context, walk)
     if request.operation == "prune":
-        raise NotImplementedError
+        _takes(request, "prune", "criteria", "limit", "dry_run")
+        return await upkeep.memory_prune(
+            call, "execute", request.criteria, limit=request.limit, dry_run=request.dry_run
+        )
     if request.propose:
         _takes(request, "cluster with propose", "propose", "min_cosine", "dry_run")
         given = {} if request.min_cosine is None else {"min_cosine": request.min_cosine}
@@ -121,7 +125,7 @@ async def _run(
     call: Call, name: str, dry_run: bool, given: dict[str, Any] | None = None
 ) -> RunRecord:
     record = await call.engine.runs.add(call.context, name, dry_run=dry_run, given=given)
-    return await call.engine.runs.wait(record.run_id, WAIT_SECONDS)
+    return await call.engine.runs.wait(record.run_id, upkeep.RUN_SECONDS)
 
 
 def _needs(request: ConflictCall | OrganizeCall, *names: str) -> list[Any]:

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
-from memsys.errors import Conflict
 from memsys.guidance.keeping import Turn
-from memsys.guidance.proposals import NewProposal, propose
+from memsys.guidance.proposals import NewProposal, propose, withdraw
 from memsys.lifecycle.pairs.statements import age_order, is_current, is_present
 from memsys.model.fields import strictness
-from memsys.runs.reversals import reverses
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Connection, Row
 from memsys.storage.journal import Change
@@ -112,29 +110,11 @@ async def withdraw_outdated(run: Run, kind: Kind) -> None:
     query = """SELECT id, change FROM proposals
         WHERE status = 'pending' AND project_id = $1 AND kind = $2"""
 
-    async def withdraw(step: Step) -> None:
-        if not await run.database.fetch(query, step.project.id, kind):
-            return
-        async with step.turn() as turn:
-            change = turn.change
-            for id, proposed in await change.connection.fetch(query, step.project.id, kind):
-                if await out_of_date(change, kind, proposed):
-                    # It holds ids and no text, so the journal may keep all of it.
-                    row = await change.connection.fetchval(
-                        "DELETE FROM proposals p WHERE id = $1 RETURNING to_jsonb(p)", id
-                    )
-                    change.record("retract", turn.project_id, id, row=row)
-                    step.count("withdrawn")
+    async def clear_out(step: Step) -> None:
+        if await run.database.fetch(query, step.project.id, kind):
+            async with step.turn() as turn:
+                rows = await turn.change.connection.fetch(query, step.project.id, kind)
+                ids = [id for id, change in rows if await out_of_date(turn.change, kind, change)]
+                step.count("withdrawn", await withdraw(turn, ids))
 
-    await run.each_project("withdraw", withdraw)
-
-
-@reverses("retract")
-async def _propose_again(turn: Turn, entry: Row) -> None:
-    if not await turn.change.connection.fetch(
-        """INSERT INTO proposals SELECT p.* FROM jsonb_populate_record(NULL::proposals, $1) p
-        WHERE p.memory_key IS NULL OR EXISTS (SELECT FROM memories WHERE key = p.memory_key)
-        RETURNING id""",
-        entry["detail"]["row"],
-    ):
-        raise Conflict("its memory was purged")
+    await run.each_project("withdraw", clear_out)
