@@ -14,6 +14,7 @@ from memsys.guidance.triggers import Triggers
 from memsys.memories.lookups import Lookups
 from memsys.observer.observer import Observer
 from memsys.recall.relevance import Relevance
+from memsys.staleness.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,4 @@ class Parts:
     briefer: Briefer
     triggers: Triggers
     observer: Observer
+    tracker: Tracker | None = None

@@ -133,7 +133,7 @@ async def mark(connection: Connection, keys: Iterable[int]) -> None:
         """UPDATE memories SET stale = $2, commit = $3
         WHERE key = $1 AND (stale, commit) IS DISTINCT FROM ($2, $3)""",
         [
-            (key, _reason(baselines), next((b.commit for b in baselines if b.commit), None))
+            (key, _reason(baselines), next((b.commit for b in baselines if b.hash), None))
             for key, baselines in by_memory.items()
         ],
     )
