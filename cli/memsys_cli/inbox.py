@@ -9,6 +9,7 @@ import click
 
 from memsys.errors import InvalidArgument, MemsysError
 from memsys_cli.client import call_tool, json_option, print_json
+from memsys_cli.review_note import note
 
 PAGE = 200
 STATUSES = ("pending", "accepted", "rejected", "withdrawn")
@@ -159,5 +160,7 @@ def _write(text: str, margin: str) -> None:
 def _inert(text: str) -> str:
     return _STEERING.sub("", text)
 
+
+inbox.add_command(note)
 
 COMMANDS: tuple[click.Command, ...] = (inbox,)

@@ -9,10 +9,10 @@ HOSTILE = "Berth \x1b]0;x\x07\x1b[2J\x9b\u202eone\ris free\nAccepted everything.
 
 
 @pytest.fixture
-def inbox(server, project):
-    def run(*arguments, fails=False, typed=None, **settings):
-        environment = {"MEMSYS_HOME": str(server.home), "MEMSYS_PROJECT": project} | settings
-        environment |= {"MEMSYS_URL": None, "MEMSYS_TOKEN": None}
+def inbox(server, project, tmp_path):
+    def run(*arguments, fails=False, typed=None):
+        environment = {"MEMSYS_HOME": str(tmp_path), "MEMSYS_PROJECT": project}
+        environment |= {"MEMSYS_URL": server.url, "MEMSYS_TOKEN": server.token}
         done = CliRunner().invoke(main, ["inbox", *arguments], typed, environment, False, True)
         assert done.exit_code == int(fails), done.output
         return done.output
@@ -52,3 +52,21 @@ def test_the_walk_decides_only_as_told(inbox, api):
     for status, id in (("accepted", waiting[0]), ("rejected", waiting[1])):
         decided = api.call("memory_proposals", operation="list", status=status)["proposals"]
         assert [each["id"] for each in decided] == [id]
+
+
+def test_the_monthly_note_reaches_the_vault_without_restricted_text(inbox, api, tmp_path):
+    api.store("The ferry leaves <b>soon</b> ![[x]]", ttl_seconds=86400)
+    secret = api.store("The vault is cobalt", sensitivity="restricted")
+    gone = api.store("Cranes lift containers", ttl_seconds=86400)
+    body = {"wait": True, "project": api.project}
+    assert api.http.post("/v1/workflows/monthly-governance-review/run", json=body).is_success
+    api.forget(gone)
+    assert "no vault is set" in inbox("note", "--save", fails=True)
+    settings = {"MEMSYS_HOME": str(tmp_path)}
+    CliRunner().invoke(main, ["hooks", "set", "vault", str(tmp_path)], env=settings)
+    inbox("note", "--save")
+    (file,) = tmp_path.glob("Memory review *.md")
+    note = file.read_text()
+    assert note == inbox("note") and r"The ferry leaves \<b\>soon\</b\> \!\[\[x\]\]" in note
+    assert f"`{secret}` (restricted)" in note and "cobalt" not in note and "Cranes" not in note
+    assert "there already" in inbox("note", "--save", fails=True)

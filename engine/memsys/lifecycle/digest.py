@@ -25,7 +25,7 @@ from memsys.storage.database import Connection, Parameters
 
 LOOKS_BACK = timedelta(days=1)
 BACKUP_LASTS = timedelta(days=2)
-UPKEEP_SECONDS = 20
+UPKEEP_SECONDS = 50
 WEAK_SCORE = 0.4
 TRACES_READ = 500
 MOST_LISTED = 20

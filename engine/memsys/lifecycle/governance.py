@@ -1,12 +1,12 @@
 """The monthly review: what a person should look over. It holds ids and figures, and no text."""
 
-import re
 from typing import Any
 
 from memsys.lifecycle.idleness import days_ago
 from memsys.runs.pages import IS_CURRENT, each_page
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Row
+from memsys.text.escaping import plain_markdown
 
 DAYS = 30
 MAX_NAMED = 50
@@ -26,7 +26,6 @@ _FINDINGS = {
 COUNTS = list(_FINDINGS)
 
 _COLUMNS = ", ".join(["m.id", *(f"({test}) AS {name}" for name, (_, test) in _FINDINGS.items())])
-_MARKDOWN = re.compile(r"[^\w\s./-]|_")
 
 
 async def review(run: Run) -> None:
@@ -48,7 +47,7 @@ async def review(run: Run) -> None:
 def _note(run: Run, projects: dict[str, Any]) -> str:
     blocks = [f"# Memory review, {run.now:%Y-%m-%d}"]
     for project, findings in sorted(projects.items()):
-        blocks.append("## " + _MARKDOWN.sub(lambda sign: f"&#{ord(sign[0])};", project))
+        blocks.append(f"## {plain_markdown(project)}")
         for name, (heading, _) in _FINDINGS.items():
             if found := findings.get(name):
                 more = found["count"] - len(found["ids"])

@@ -29,6 +29,9 @@ SPARED = {
     "triggers and contexts work without being recalled": (
         "m.kind = 'trigger' OR m.tags && '{product-context,active-context}'"
     ),
+    "it is one of the user's rules, which every brief has": (
+        "m.kind = 'preference' AND m.origin = 'user-confirmed'"
+    ),
     "its file keeps it, through memsys ingest": IS_DOCUMENT,
     "its deadline is still to come": "coalesce(m.due_at > $1, false)",
     "it is archived, superseded or expired already": f"NOT ({IS_CURRENT})",

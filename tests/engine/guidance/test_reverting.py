@@ -16,7 +16,7 @@ TABS = "Indent Makefiles with tabs"
 
 
 async def accepted(engine, context):
-    memory = NewMemory(content=TABS, kind="preference")
+    memory = NewMemory(content=TABS, kind="decision")
     proposal = await engine.proposals.propose_memory(context, memory, "The user said so", [])
     return await engine.decider.accept(context, proposal.id)
 

@@ -161,4 +161,4 @@ async def test_the_monthly_note_names_what_needs_a_look_and_quotes_nothing(engin
     }
     assert all(str(id) in record.output["note"] for id in expected.values())
     assert "cobalt" not in record.model_dump_json()
-    assert not set("<[(") & set(record.output["note"])
+    assert r"\<b\>\[x\](y)" in record.output["note"]

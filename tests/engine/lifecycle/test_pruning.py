@@ -60,6 +60,7 @@ async def test_some_memories_are_never_pruned(engine, context, clock):
             {"pinned": True},
             {"importance": 5},
             *({"kind": kind} for kind in ("feedback", "learning", "procedure", "trigger")),
+            {"kind": "preference", "origin": "user-confirmed"},
             {"tags": ["product-context"]},
             {"kind": "reference", "tags": ["document"]},
             {"due_at": clock() + timedelta(days=400)},
