@@ -21,7 +21,7 @@ _DONE = {"accept": "Accepted", "reject": "Rejected", "undo": "Back in the inbox:
 _project = click.option("--project", help="Default: MEMSYS_PROJECT, else from the git repository.")
 
 
-def _listing_options(command: Callable[..., None]) -> Callable[..., None]:
+def _listing_options(command: Callable[..., None]) -> Any:
     status = click.option("--status", type=click.Choice(STATUSES), help="Default: pending.")
     limit = click.option("--limit", type=int, help="Default: 20.")
     return status(limit(_project(json_option(command))))
@@ -30,7 +30,7 @@ def _listing_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.group(invoke_without_command=True)
 @_listing_options
 @click.pass_context
-def inbox(context: click.Context, **options: Any) -> None:
+def inbox(context: click.Context, /, **options: Any) -> None:
     """Review the changes that memsys proposes. Without a command, list them."""
     if context.invoked_subcommand is None:
         context.invoke(list_, **options)

@@ -32,8 +32,8 @@ def note(save: bool) -> None:
     file = _vault() / f"Memory review {run['started_at'][:10]}.md"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with open(file, "x", encoding="utf-8", opener=lambda *a: os.open(*a, 0o600)) as written:
-            written.write(text)
+        file.touch(0o600, exist_ok=False)
+        file.write_text(text, "utf-8")
     except FileExistsError:
         raise SetupError(f"--save: {file} is there already. Move it to write it anew.") from None
     except OSError as error:

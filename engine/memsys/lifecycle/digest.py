@@ -75,7 +75,7 @@ class Digester:
             own = await Shelves.of(connection, context, now, with_global=False)
             is_recent = f"m.affirmed_at >= {bind(since, 'timestamptz')}"
             unlinked = await own.newest(f"{is_recent} AND {_IS_UNLINKED}", MOST_LISTED, bind)
-            last_backup, warnings = await _backup(connection, now)
+            last_backup, warnings = await backup_warnings(connection, now)
         if upkeep.status == "failed":
             warnings.append(f"The upkeep failed: {upkeep.error}")
         traces = [
@@ -117,7 +117,10 @@ def _gaps(newest_first: list[Event]) -> list[Gap]:
     return gaps[-MOST_LISTED:]
 
 
-async def _backup(connection: Connection, now: datetime) -> tuple[datetime | None, list[str]]:
+async def backup_warnings(
+    connection: Connection, now: datetime
+) -> tuple[datetime | None, list[str]]:
+    """Also when the last good one ended."""
     last = await backup_runs.last(connection, "backup")
     good = await backup_runs.last(connection, "backup", only_good=True)
     at: datetime | None = good["finished_at"] if good else None
