@@ -166,6 +166,22 @@ class ActivityLog:
         ids = list(dict.fromkeys(id for event in reversed(recalls) for id in event.memory_ids))
         return await self.memories(context, ids[:MAX_SHOWN])
 
+    async def resolutions(self, context: Context, signature: str, limit: int) -> list[Excerpt]:
+        """The memories, other than learned fixes, that an error's failure is `resolved_by`."""
+        rows = await self._database.fetch(
+            f"""SELECT m.id FROM (SELECT * FROM memories WHERE metadata @> $2 OFFSET 0) failure,
+                LATERAL (
+                    SELECT to_key, created_at FROM edges WHERE from_key = failure.key
+                        AND relation = 'resolved_by' AND removed_at IS NULL OFFSET 0) e,
+                LATERAL (SELECT * FROM memories WHERE key = e.to_key OFFSET 0) m
+            WHERE failure.project_id = {_PROJECT} AND failure.forgotten_at IS NULL
+                AND m.valid_to IS NULL AND m.lifecycle <> 'archived'
+                AND NOT m.metadata ? 'error_signature'
+            ORDER BY e.created_at DESC LIMIT $3""",
+            *(context.project, {"failure_signature": signature}, limit),
+        )
+        return await self.memories(context, [row["id"] for row in rows])
+
     async def memories(self, context: Context, ids: list[UUID]) -> list[Excerpt]:
         """Those that the caller may still see, in the order given."""
         if not ids:

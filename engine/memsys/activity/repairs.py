@@ -10,6 +10,7 @@ from memsys.activity.failures import Failure, read_failure
 MAX_CALLS_TO_A_CURE = 40
 MAX_STEPS_SHOWN = 6
 STEP_CHARACTERS = 160
+PASSED_AFTER = "It passed after"
 
 _NAME = re.compile(r"[\w.-]{4,}")
 _COMMON = frozenset("error file such directory found named module cannot failed with from".split())
@@ -31,7 +32,7 @@ class Repair:
         steps = list(dict.fromkeys(map(_step, self.steps)))[-MAX_STEPS_SHOWN:]
         if self.proof and self.proof.text != self.failed.text:
             steps.append(f"ran it as `{_short(self.proof.text)}`")
-        lead = "It passed after" if self.proof else "Not tried again, but then came"
+        lead = PASSED_AFTER if self.proof else "Not tried again, but then came"
         failed = f"`{_short(self.failed.text)}` failed with: {self.failure.line.rstrip('.')}."
         return f"{failed} {lead}: {'; '.join(steps)}."
 

@@ -1,12 +1,13 @@
 """The memories that messages become, and their storing."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from memsys.activity.log import ActivityLog
-from memsys.guidance.keeping import Keeper
+from memsys.guidance.keeping import Keeper, Turn
 from memsys.guidance.proposals import propose_memory
-from memsys.memories.drafts import prepare
+from memsys.memories.drafts import Draft, prepare
 from memsys.model.access import Context
 from memsys.model.fields import Kind
 from memsys.model.requests import NewMemory
@@ -42,6 +43,19 @@ class Cited(NamedTuple):
     event_key: int
 
 
+class Yield(NamedTuple):
+    """What some messages give, ready to store."""
+
+    memories: list[Cited]
+    drafts: list[Draft[NewMemory]]
+    proposed: Sequence[Cited] = ()
+
+    @classmethod
+    async def of(cls, memories: list[Cited], proposed: Sequence[Cited] = ()) -> "Yield":
+        drafts = await prepare([each.memory for each in memories], is_batch=True)
+        return cls(memories, drafts, proposed)
+
+
 def turn_memory(message: Message, text: str) -> NewMemory:
     return NewMemory(
         content=text,
@@ -75,20 +89,23 @@ class Recorder:
         self._keeper = keeper
         self._activity = activity
 
-    async def record(
-        self, context: Context, memories: list[Cited], claim: Claim, proposed: Sequence[Cited] = ()
-    ) -> None:
+    async def record(self, context: Context, made: Yield, claim: Claim) -> None:
         """The mark commits with the memories and outlives them, so each event gives them once."""
-        drafts = await prepare([each.memory for each in memories], is_batch=True)
         async with self._keeper.turn(context) as turn:
-            connection = turn.change.connection
-            claimed = await claim(connection)
-            if keys := [key for _, key in memories if key in claimed]:
-                mine = [d for d, (_, key) in zip(drafts, memories, strict=True) if key in claimed]
-                ids = [outcome.id for outcome in (await turn.store_drafts(mine)).outcomes]
-                await self._activity.cite_all(list(zip(ids, keys, strict=True)), connection)
-            # Last, so that a proposal is tied to its inferred memory, and goes with it.
-            for memory, key in proposed:
-                if key in claimed:
-                    reason = f"{_REASONS[memory.kind]} on {memory.occurred_at:%Y-%m-%d}."
-                    await propose_memory(turn, memory, reason, [key])
+            await self.write(turn, made, await claim(turn.change.connection))
+
+    async def write(self, turn: Turn, made: Yield, claimed: set[int]) -> Counter[str]:
+        """Stores what came of the claimed events. Counts created, duplicate and proposed."""
+        counts: Counter[str] = Counter()
+        if keys := [key for _, key in made.memories if key in claimed]:
+            pairs = zip(made.drafts, made.memories, strict=True)
+            written = await turn.store_drafts([d for d, (_, key) in pairs if key in claimed])
+            ids = [outcome.id for outcome in written.outcomes]
+            await self._activity.cite_all(list(zip(ids, keys, strict=True)), turn.change.connection)
+            counts.update(outcome.status for outcome in written.outcomes)
+        # Last, so that a proposal is tied to its inferred memory, and goes with it.
+        for memory, key in made.proposed:
+            if key in claimed:
+                reason = f"{_REASONS[memory.kind]} on {memory.occurred_at:%Y-%m-%d}."
+                counts["proposed"] += bool(await propose_memory(turn, memory, reason, [key]))
+        return counts

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Set
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID
 
 from memsys.activity.events import Event
@@ -17,6 +18,7 @@ from memsys.observer.keeping import (
     OPEN_ISSUE,
     Cited,
     Recorder,
+    Yield,
     inferred_memory,
     turn_memory,
 )
@@ -44,45 +46,49 @@ class Observer:
         self._activity = activity
         self._clock = clock
         self._backgrounds = Backgrounds(database, activity)
-        self._recorder = Recorder(keeper, activity)
+        self.recorder = Recorder(keeper, activity)
         self._summariser = Summariser(keeper, activity, self._backgrounds)
+        self.chat_model = ChatModel(settings) if settings.chat_model else None
         self.second_reading: SecondReading | None = None
-        if settings.chat_model:
+        if self.chat_model:
             self.second_reading = SecondReading(
-                database, ChatModel(settings), self._backgrounds, self._recorder, clock
+                database, self.chat_model, self._backgrounds, self.recorder, clock
             )
 
     async def read(self, context: Context, session_id: str, wanted: Set[str]) -> None:
         """Reads each new message once. `wanted` names conversation, observer and user-model."""
         context.project_to_write()
         while unread := await self._activity.unread(context, session_id, MESSAGES_PER_STORE):
-            await self._read(context, session_id, unread, wanted)
+            made = await self.harvest(context, session_id, unread, wanted)
+            await self.recorder.record(context, made, partial(self.claim, unread, wanted))
 
     async def summarise(self, context: Context, session_id: str) -> str | None:
         """Stores or updates the session's summary, and gives it in one line."""
         return await self._summariser.summarise(context, session_id)
 
-    async def _read(
+    async def harvest(
         self, context: Context, session_id: str, events: list[Event], wanted: Set[str]
-    ) -> None:
+    ) -> Yield:
+        """Changes nothing. `claim` and the recorder's `write` follow, in one transaction."""
         background = await self._backgrounds.of(context, session_id, events)
         issues = await self._open_issues(context, events[-1])
         harvest = await asyncio.to_thread(_harvest, background, events, issues)
-        is_for_model = self.second_reading is not None and "observer" in wanted
-
-        async def claim(connection: Connection) -> set[int]:
-            rows = await connection.fetch(
-                """UPDATE events SET is_unread = false, model_due_at = $2
-                WHERE key = ANY($1) AND is_unread RETURNING key""",
-                [event.key for event in events],
-                self._clock() if is_for_model else None,
-            )
-            return {key for (key,) in rows}
-
         memories = harvest.turns if "conversation" in wanted else []
         memories += harvest.inferred if "observer" in wanted else []
-        proposed = harvest.proposed if "user-model" in wanted else []
-        await self._recorder.record(context, memories, claim, proposed)
+        return await Yield.of(memories, harvest.proposed if "user-model" in wanted else [])
+
+    async def claim(
+        self, events: list[Event], wanted: Set[str], connection: Connection
+    ) -> set[int]:
+        """Marks them read, and gives the keys of those that nobody read first."""
+        is_for_model = self.second_reading is not None and "observer" in wanted
+        rows = await connection.fetch(
+            """UPDATE events SET is_unread = false, model_due_at = $2
+            WHERE key = ANY($1) AND is_unread RETURNING key""",
+            [event.key for event in events],
+            self._clock() if is_for_model else None,
+        )
+        return {key for (key,) in rows}
 
     async def _open_issues(self, context: Context, last: Event) -> dict[UUID, str]:
         rows = await self._database.fetch(

@@ -106,7 +106,7 @@ class Question:
             if (
                 item.speaker == speaker
                 and fits
-                and _is_faithful(finding)
+                and is_faithful(finding.statement, finding.quote)
                 and each.message.stands_by(finding)
             ):
                 found.setdefault(each.text, (each.message, finding))
@@ -134,9 +134,8 @@ def _may_last(sentence: Sentence) -> bool:
     )
 
 
-def _is_faithful(finding: Finding) -> bool:
+def is_faithful(statement: str, quote: str) -> bool:
     """Any new word might be a name, so the statement may add only words that say nothing."""
-    statement, quote = finding.statement, finding.quote
     said = terms(statement)
     if len(said) < 2 or len(statement) > LONGEST_SENTENCE or not said <= terms(quote):
         return False

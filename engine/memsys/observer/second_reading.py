@@ -14,7 +14,7 @@ from memsys.indexing.indexes import Component
 from memsys.model.access import Caller, Context
 from memsys.observer.chat_model import ChatError, ChatModel
 from memsys.observer.echoes import Known
-from memsys.observer.keeping import Cited, Recorder, inferred_memory
+from memsys.observer.keeping import Cited, Recorder, Yield, inferred_memory
 from memsys.observer.questioning import INSTRUCTIONS, candidates, questions
 from memsys.observer.reading import Backgrounds
 from memsys.storage.database import Connection, Database, Row
@@ -79,7 +79,7 @@ class SecondReading:
             )
             return {key for key, is_unpurged in rows if is_unpurged}
 
-        await self._recorder.record(context, memories, claim)
+        await self._recorder.record(context, await Yield.of(memories), claim)
         return bool(events)
 
     async def _is_present(self) -> bool:

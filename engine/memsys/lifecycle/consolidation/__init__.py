@@ -1,0 +1,1 @@
+"""Memories and edges made of other memories, and of events."""
