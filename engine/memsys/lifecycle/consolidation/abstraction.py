@@ -27,7 +27,7 @@ MOST_SOURCES = 30
 ENOUGH_OBSERVATIONS = 20
 MOST_NAMED = 200
 
-COUNTS = ["withdrawn", "facts", "principles", "heuristics", "cited", "staged"]
+COUNTS = ["withdrawn", "facts", "principles", "heuristics", "cited", "activated"]
 
 _IS_USABLE = f"""{IS_CURRENT} AND m.expires_at IS NULL AND m.sensitivity <> 'restricted'
     AND {IS_UNDISPUTED}"""

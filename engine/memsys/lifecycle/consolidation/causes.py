@@ -95,8 +95,7 @@ async def _new(step: Step, turn: Turn, fix: Row) -> int | None:
     failed, is_as_learned, _ = fix["content"].partition(f" {PASSED_AFTER}: ")
     if not (failed.strip() and is_as_learned):
         return None
-    # With the tag, the hooks do not show it by itself.
-    memory = NewMemory(content=failed, kind="episode", tags=[TAG], metadata=_signed(fix))
+    memory = NewMemory(content=failed, kind="episode", metadata=_signed(fix))
     if not (made := await derive(turn, "failure", memory, [fix])):
         return None
     step.count("failures", made.is_new)

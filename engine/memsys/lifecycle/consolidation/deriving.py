@@ -49,12 +49,21 @@ class Derived(NamedTuple):
 
 
 async def derive(
-    turn: Turn, level: str, memory: NewMemory, sources: Sequence[Row]
+    turn: Turn,
+    level: str,
+    memory: NewMemory,
+    sources: Sequence[Row],
+    variant: str = "",
+    is_asked_for: bool = False,
 ) -> Derived | None:
-    """None if a source has changed since it was read, or if what they gave was taken away."""
+    """The same sources give one memory of a level and `variant`.
+
+    None if a source has changed since it was read, or if that memory was taken away and nobody
+    asks for it.
+    """
     connection, now = turn.change.connection, turn.change.now
     read = sorted((str(row["id"]), row["revision"]) for row in sources)
-    mark = subject(turn.project_id, "derive", (level, read))
+    mark = subject(turn.project_id, "derive", (level, variant, read))
     present = await connection.fetch(
         "SELECT key, version FROM memories WHERE key = ANY($1) AND forgotten_at IS NULL",
         [row["key"] for row in sources],
@@ -65,10 +74,12 @@ async def derive(
         "SELECT action, detail FROM journal WHERE subject = $1 ORDER BY id DESC LIMIT 1", mark
     )
     if entry and entry["action"] != UNDONE:
-        return await _if_current(turn, UUID(entry["detail"]["memory"]))
+        earlier = await _if_current(turn, UUID(entry["detail"]["memory"]))
+        if earlier or not is_asked_for:
+            return earlier
     ends = [row["expires_at"] for row in sources if row["expires_at"]]
     marked = {
-        "tags": [DERIVED, level, *(memory.tags or [])],
+        "tags": [DERIVED, level],
         "metadata": (memory.metadata or {}) | {"sources": len(sources)},
         "source": f"{DERIVED}:{level}",
         "origin": "inferred",
@@ -110,5 +121,5 @@ async def _if_current(turn: Turn, id: UUID) -> Derived | None:
 
 async def activate(step: Step, turn: Turn, keys: Sequence[int]) -> None:
     """A linked memory is no longer new. It is not used by that, so it is as idle as before."""
-    ids = await restate(turn, "stage", keys, "m.lifecycle = 'new'", lifecycle="active")
-    step.count("staged", len(ids))
+    ids = await restate(turn, "activate", keys, "m.lifecycle = 'new'", lifecycle="active")
+    step.count("activated", len(ids))

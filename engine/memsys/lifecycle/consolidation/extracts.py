@@ -21,6 +21,7 @@ class Extract(NamedTuple):
     """Its text's place among those given."""
     place: int
     text: str
+    is_cut: bool = False
 
 
 def pick(texts: Sequence[str], room: int, most: int, rules_first: bool = False) -> list[Extract]:
@@ -47,7 +48,7 @@ def pick(texts: Sequence[str], room: int, most: int, rules_first: bool = False) 
     if not picked and left:
         best = max(left, key=worth)
         if opening := best.text[: max(room - 1, 0)].rpartition(" ")[0]:
-            picked.append(best._replace(text=f"{opening} …"))
+            picked.append(best._replace(text=f"{opening} …", is_cut=True))
     return sorted(picked)
 
 
