@@ -9,8 +9,8 @@ from memsys.errors import InvalidArgument
 from memsys.lifecycle.consolidation import condensing, standing
 from memsys.lifecycle.consolidation.condensing import Summary
 from memsys.lifecycle.consolidation.cycle import PHASES
-from memsys.memories.derivatives import DERIVED
 from memsys.lifecycle.consolidation.standing import Standing, Weight
+from memsys.memories.derivatives import DERIVED
 from memsys.model import fields as f
 from memsys.model.memory import Excerpt
 from memsys.model.requests import Listing, Recall
@@ -59,7 +59,9 @@ async def memory_consolidate(
     engine, context = call.engine, call.context
     if operation == "weight":
         now = engine.keeper.clock()
-        return Weights(results=await standing.weigh(engine.database, context, now, ids or [], limit))
+        return Weights(
+            results=await standing.weigh(engine.database, context, now, ids or [], limit)
+        )
     if not ids:
         run = await _run(call, "hierarchical-abstraction", dry_run)
         made = [UUID(id) for id in (run.output or {}).get("made", [])[:limit]]
@@ -110,7 +112,12 @@ async def _choose(
     degraded: list[str] = []
     if query:
         wanted = Recall(
-            query=query, session_id=session_id, tags=tags, limit=limit, explain=True, track_use=False
+            query=query,
+            session_id=session_id,
+            tags=tags,
+            limit=limit,
+            explain=True,
+            track_use=False,
         )
         recalled = await call.engine.searcher.recall(
             call.context, wanted, call.max_bytes, with_global

@@ -122,7 +122,7 @@ async def test_without_an_embedder_words_decide(new_database, context):
         _, (made,) = await reflect(plain, context)
         assert await cited_by(plain, context, made) == set(sources)
         await store(plain, context, "Invoices are sent by the billing job")
-        assert (await run(plain, context, "hippocampal-consolidation")).counts["linked"] == 1
+        assert (await run(plain, context, "hippocampal-consolidation")).counts["linked"] == 4
 
 
 async def test_a_chat_model_words_it_and_never_sees_restricted_text(engine, context, model):

@@ -63,8 +63,8 @@ async def new_observations(database: Database, project_id: int, ceiling: str) ->
     rows = await database.fetch(
         f"""SELECT count(*) FROM memories m
         WHERE m.project_id = $1 AND m.key > coalesce((
-                SELECT max(key + 0) FROM memories
-                WHERE kind = 'reflection' AND project_id = $1 AND source = '{DERIVED}:principle'), 0)
+                SELECT max(key + 0) FROM memories WHERE kind = 'reflection' AND project_id = $1
+                    AND source = '{DERIVED}:principle'), 0)
             AND {_IS_OBSERVATION} AND m.forgotten_at IS NULL AND m.valid_to IS NULL
             AND m.sensitivity <= $2::text::sensitivity""",
         *(project_id, ceiling),

@@ -94,7 +94,8 @@ async def _sources(keeper: Keeper, context: Context, ids: list[UUID]) -> list[Ro
             records.require_present(row, keeper.clock(), "ids")
         return await connection.fetch(
             f"""SELECT {SOURCE_COLUMNS} FROM memories m
-            WHERE id = ANY($1) AND sensitivity <= $2::text::sensitivity ORDER BY occurred_at, key""",
+            WHERE id = ANY($1) AND sensitivity <= $2::text::sensitivity
+            ORDER BY occurred_at, key""",
             *(ids, context.caller.ceiling),
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memsys.guidance.keeping import Turn
-from memsys.guidance.sections import ANY_CONFLICT, is_not_outdated
+from memsys.guidance.sections import is_not_outdated
 from memsys.lifecycle.consolidation.batches import each_batch
 from memsys.lifecycle.event_reversals import subject
 from memsys.memories.derivatives import DERIVED, IS_DERIVED
@@ -28,11 +28,14 @@ HASH = "'sha256:' || encode(sha256(convert_to(m.content, 'UTF8')), 'hex')"
 SOURCE_COLUMNS = f"""m.key, m.id, m.project_id, m.version, m.revision, m.kind, m.sensitivity,
     m.expires_at, m.source, m.metadata, left(m.content, {READ_CHARACTERS}) AS content,
     {HASH} AS hash"""
-IS_UNDISPUTED = is_not_outdated(ANY_CONFLICT, "$1", "'restricted'")
+# Two attempts at one task differ in their time, which looks like a changed number.
+_IS_DISPUTE = "m.kind <> 'episode'"
+_IS_LATER_DISPUTE = f"{_IS_DISPUTE} AND created_at >= cite.created_at"
+IS_UNDISPUTED = is_not_outdated(_IS_DISPUTE, "$1", "'restricted'")
 
 _HOLDS = f"""m.forgotten_at IS NULL AND (m.expires_at IS NULL OR m.expires_at > $1)
     AND coalesce(m.superseded_at < cite.created_at, true) AND cite.reason = {HASH}
-    AND {is_not_outdated("created_at >= cite.created_at", "$1", "'restricted'")}"""
+    AND {is_not_outdated(_IS_LATER_DISPUTE, "$1", "'restricted'")}"""
 _IS_UNFOUNDED = f"""{IS_DERIVED} AND {IS_CURRENT} AND m.origin = 'inferred' AND NOT m.pinned
     AND m.revision = 1 AND m.metadata -> 'sources' > to_jsonb((
         SELECT count(*) FROM (

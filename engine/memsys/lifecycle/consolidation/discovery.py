@@ -147,7 +147,8 @@ async def _linked_before(step: Step, rows: list[Row]) -> set[tuple[int, int]]:
     pairs = await step.run.database.fetch(
         """SELECT own, other FROM unnest($1::bigint[]) own, LATERAL (
             SELECT to_key AS other FROM edges WHERE from_key = own AND NOT suggested
-            UNION ALL SELECT from_key FROM edges WHERE to_key = own AND NOT suggested OFFSET 0) e""",
+            UNION ALL SELECT from_key FROM edges WHERE to_key = own AND NOT suggested OFFSET 0
+        ) e""",
         [row["key"] for row in rows],
     )
     return {(own, other) for own, other in pairs}
