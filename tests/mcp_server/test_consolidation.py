@@ -55,7 +55,11 @@ def test_named_memories_climb_a_level_at_a_time_and_are_weighed(api):
     fact = consolidate(*api.store_all(CACHING, kind="episode"))
     principle = consolidate(fact["id"], api.store(SESSIONS[0]))
     heuristic = consolidate(principle["id"], other := api.store(SESSIONS[1]))
-    assert [m["tags"][1] for m in (fact, principle, heuristic)] == ["fact", "principle", "heuristic"]
+    assert [m["tags"][1] for m in (fact, principle, heuristic)] == [
+        "fact",
+        "principle",
+        "heuristic",
+    ]
     again = api.call("memory_consolidate", ids=[other, principle["id"]])
     assert (again["created"], again["existing"]) == ([], heuristic["id"])
     weighed = api.call("memory_consolidate", operation="weight")["results"]

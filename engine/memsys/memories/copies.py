@@ -1,10 +1,11 @@
-"""Finds the turns, summaries and trajectories that repeat a memory's words."""
+"""Finds the turns, summaries, trajectories and reflections that repeat a memory's words."""
 
 import asyncio
 import re
 from datetime import timedelta
 from uuid import UUID
 
+from memsys.memories import derivatives
 from memsys.model.fields import Sensitivity
 from memsys.storage.database import Connection, Row
 
@@ -23,7 +24,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 async def find(connection: Connection, ids: list[UUID], ceiling: Sensitivity) -> list[UUID]:
     """Those made of the same events, or of messages from the time that it was stored.
 
-    What a person pinned or confirmed is no mere copy.
+    What a person pinned or confirmed is no mere copy. What memsys derived from them is added.
     """
     originals = await connection.fetch(
         f"""SELECT {_COLUMNS}, forgotten_at, left(metadata ->> 'quote', {READ_CHARACTERS}) AS quote
@@ -48,7 +49,8 @@ async def find(connection: Connection, ids: list[UUID], ceiling: Sensitivity) ->
         *([row["key"] for row in originals], ceiling, SAID_BEFORE, SAID_AFTER, ids),
         any(row["forgotten_at"] for row in originals),  # then it is being purged
     )
-    return await asyncio.to_thread(_repeating, originals, candidates) if candidates else []
+    found = await asyncio.to_thread(_repeating, originals, candidates) if candidates else []
+    return found + await derivatives.find(connection, ids + found, ceiling)
 
 
 async def empty_working_states(connection: Connection, keys: list[int]) -> None:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsys.engine import Engine
+from memsys.lifecycle.consolidation.condensing import summarise
 from memsys.lifecycle.consolidation.extracts import pick
 from memsys.lifecycle.consolidation.wording import borne_out
 from memsys.model.access import ADMIN
@@ -113,6 +114,16 @@ async def test_a_forgotten_reflection_is_not_made_again(engine, context, purge):
     _, (made,) = await reflect(engine, context)
     await forget(engine, context, made.id, purge)
     assert (await reflect(engine, context))[1] == []
+
+
+async def test_what_is_derived_follows_its_source_into_secrecy_and_a_purge(engine, context):
+    first, *others = await store_all(engine, context, CACHING)
+    _, (principle,) = await reflect(engine, context)
+    summary = await summarise(engine.keeper, context, [principle.id, others[0]], 1000, True)
+    await engine.editor.edit(context, Edit(id=first, sensitivity="restricted"))
+    assert (await engine.reader.get(context, summary.id)).sensitivity == "restricted"
+    assert await forget(engine, context, first, purge=True) == [first, principle.id, summary.id]
+    assert {memory.id for memory in await listed(engine, context)} == set(others)
 
 
 async def test_without_an_embedder_words_decide(new_database, context):

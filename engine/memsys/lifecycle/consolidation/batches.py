@@ -11,6 +11,11 @@ from memsys.storage.database import Row
 Work = Callable[[Step, list[Row]], Awaitable[None]]
 
 
+def unindexed(where: str) -> str:
+    """Keeps the planner to the order of keys. By another index, each batch would sort them all."""
+    return f"CASE WHEN {where} THEN true END"
+
+
 async def next_memories(step: Step, where: str, columns: str, size: int) -> list[Row]:
     """Moves the step on. `where` and `columns` are SQL on `m`, with the run's time as $1."""
     run = step.run
@@ -19,7 +24,7 @@ async def next_memories(step: Step, where: str, columns: str, size: int) -> list
             SELECT * FROM memories m
             WHERE m.project_id = $2 AND (m.project_id, m.key) > ($2, $3::bigint)
                 AND $1::timestamptz IS NOT NULL AND m.sensitivity <= $4::text::sensitivity
-                AND ({where})
+                AND {unindexed(where)}
             ORDER BY m.project_id, m.key LIMIT {size}) m
         ORDER BY m.key""",
         *(run.now, step.project.id, step.cursor or 0, run.caller.ceiling),

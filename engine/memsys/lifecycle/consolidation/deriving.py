@@ -104,7 +104,7 @@ async def withdraw_unfounded(run: Run) -> None:
         async with step.turn() as turn:
             keys, now = [row["key"] for row in rows], turn.change.now
             ids = await restate(
-                turn, "withdraw", keys, _IS_UNFOUNDED, valid_to=now, superseded_at=now
+                turn, "retract", keys, _IS_UNFOUNDED, valid_to=now, superseded_at=now
             )
             step.count("withdrawn", len(ids))
 

@@ -14,7 +14,7 @@ import numpy as np
 from memsys.graph.associations import KINDS, MAX_LINKS, TEXT_CHARACTERS, Traits, affinity
 from memsys.indexing.lexical import terms_of
 from memsys.lifecycle.consolidation import likeness
-from memsys.lifecycle.consolidation.batches import each_batch
+from memsys.lifecycle.consolidation.batches import each_batch, unindexed
 from memsys.lifecycle.consolidation.deriving import activate
 from memsys.lifecycle.event_reversals import note
 from memsys.memories.derivatives import IS_DERIVED
@@ -125,7 +125,8 @@ async def _others(
 ) -> tuple[list[Row], list[Row]]:
     """Those stored just before the batch's last, and those of `far`."""
     run = step.run
-    is_fit = f"m.project_id = $2 AND m.sensitivity <= $3::text::sensitivity AND {_IS_LINKABLE}"
+    is_fit = f"""m.project_id = $2 AND m.sensitivity <= $3::text::sensitivity
+        AND {unindexed(_IS_LINKABLE)}"""
     scope = (run.now, step.project.id, run.caller.ceiling)
     near = await run.database.fetch(
         f"""SELECT {columns} FROM (

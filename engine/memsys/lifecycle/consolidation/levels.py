@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from memsys.lifecycle.consolidation.deriving import READ_CHARACTERS
 from memsys.lifecycle.consolidation.wording import Wording
 from memsys.memories.derivatives import DERIVED, IS_DERIVED
 from memsys.model.fields import Kind
@@ -82,7 +83,10 @@ def above(sources: Sequence[Row]) -> Level:
 
 def text_of(row: Row) -> str:
     """Without the lines that memsys added, which all of its sort share."""
-    lines: list[str] = row["content"].split("\n")
+    content: str = row["content"]
+    if len(content) == READ_CHARACTERS:  # its last word, perhaps a number, may be cut
+        content = content.rsplit(None, 1)[0] if content.strip() else ""
+    lines = content.split("\n")
     if (row["source"] or "").removeprefix(f"{DERIVED}:") in (level.name for level in LEVELS):
         return "\n".join(lines[1:] or lines)
     if row["kind"] == "episode" and "started_at" in row["metadata"]:
