@@ -54,7 +54,7 @@ class DailyBackup:
     def __init__(
         self, engine: Engine, timetable: Timetable, settings: Settings, home: Home
     ) -> None:
-        self._clock = engine.keeper.clock
+        self._clock = engine.clock
         self._timetable = timetable
         self._settings = settings
         self._home = home

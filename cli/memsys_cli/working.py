@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -43,6 +44,8 @@ def run_scheduled(name: str) -> dict[str, Any]:
 
 def _with_engine(use: Callable[["Engine"], Awaitable[T]], patience: float) -> T | None:
     """None if a signal stopped it."""
+    # As a pod's first process it would ignore the signal until the handlers below are set.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logs.configure()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import uvloop

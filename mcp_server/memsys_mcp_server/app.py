@@ -14,7 +14,6 @@ from memsys.engine import Engine
 from memsys.errors import MemsysError, NotFound
 from memsys.indexing.progress import Progress
 from memsys.runs.timetable import Timetable
-from memsys.settings import Settings
 from memsys.version import VERSION
 from memsys_mcp_server.dispatch import Dispatcher, InternalError
 from memsys_mcp_server.documents import document_routes
@@ -40,7 +39,7 @@ class Readiness(BaseModel):
 
 
 def create_app(engine: Engine, timetable: Timetable | None = None) -> FastAPI:
-    timetable = timetable or Timetable(engine.keeper, Settings())
+    timetable = timetable or Timetable(engine.keeper, engine.settings)
     metrics = Metrics(engine, timetable)
     dispatcher = Dispatcher(engine, metrics)
     mcp = McpEndpoint(dispatcher)

@@ -11,7 +11,6 @@ from prometheus_client import (
 
 from memsys.engine import Engine
 from memsys.runs.timetable import Timetable
-from memsys.settings import Settings
 from memsys.version import VERSION
 from memsys_mcp_server.gauges import Gauges
 from memsys_mcp_server.registry import TOOLS
@@ -22,7 +21,7 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30)
 class Metrics:
     def __init__(self, engine: Engine, timetable: Timetable | None = None) -> None:
         self._registry = registry = CollectorRegistry()
-        self._gauges = Gauges(engine, timetable or Timetable(engine.keeper, Settings()))
+        self._gauges = Gauges(engine, timetable or Timetable(engine.keeper, engine.settings))
         registry.register(self._gauges)
         ProcessCollector(registry=registry)
         Info("memsys_build", "The server's release", registry=registry).info({"version": VERSION})

@@ -59,7 +59,7 @@ async def drain(engine: Engine, name: str) -> bool:
         except TakenOver:
             return False
     if is_mine:
-        await history.prune(engine.database, name, engine.keeper.clock())
+        await history.prune(engine.database, name, engine.clock())
     return is_mine
 
 

@@ -18,6 +18,6 @@ async def queue_next(engine: Engine, timetable: Timetable) -> RunRecord | None:
 
 
 async def _due(engine: Engine, timetable: Timetable) -> str | None:
-    now = engine.keeper.clock()
+    now = engine.clock()
     turns = [(each.next_run, each.name) for each in await timetable.standings() if each.next_run]
     return next((name for turn, name in sorted(turns) if turn <= now), None)

@@ -66,17 +66,17 @@ def _checked(listed: workflow_list.Listed, given: dict[str, Any]) -> dict[str, A
     try:
         if len(json.dumps(given, allow_nan=False)) > MAX_INPUT_BYTES:
             raise TooLarge("input: is above the maximum of 1 MiB. Send less.")
-        given = map_strings(given, storable)
+        cleaned: dict[str, Any] = map_strings(given, storable)
     except ValueError:
         raise InvalidArgument("input: holds NaN or infinity. Give a finite number.") from None
     except RecursionError:
         raise InvalidArgument("input: is nested too deeply. Flatten it.") from None
     formats = Draft202012Validator.FORMAT_CHECKER
     if fault := best_match(
-        Draft202012Validator(listed.input, format_checker=formats).iter_errors(given)
+        Draft202012Validator(listed.input, format_checker=formats).iter_errors(cleaned)
     ):
         place = ".".join(map(str, ["input", *fault.absolute_path]))
         raise InvalidArgument(
             f"{place[:100]}: {fault.message[-200:]}. See docs/workflow-reference.md."
         )
-    return given
+    return cleaned

@@ -103,7 +103,8 @@ class Timetable:
         self, listed: Listed, ended: RunRecord | None, waiting: RunRecord | None
     ) -> Standing:
         now, schedule = self._clock(), self._schedules.get(listed.name)
-        turn = self.turn_after(listed.name, now if waiting else ended and ended.finished_at)
+        ended_at = ended.finished_at if ended else None
+        turn = self.turn_after(listed.name, now if waiting else ended_at)
         owed_since = waiting.queued_at if waiting and turn else turn
         return Standing(
             name=listed.name,
