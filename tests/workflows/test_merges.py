@@ -2,6 +2,7 @@
 
 import pytest
 
+from memsys.memories import merges
 from memsys.model.graph import NewEdge
 from memsys.model.requests import Edit
 from tests.support.engines import recall, store, store_all
@@ -120,3 +121,28 @@ async def test_repeats_of_two_sensitivities_are_only_proposed(engine, context):
     await twin_of(engine, context, OTHER, sensitivity="restricted")
     record = await run(engine, context, "memory-compaction")
     assert record.counts == {"merged": 0, "proposed": 1, "withdrawn": 0}
+
+
+async def test_the_memories_of_a_merge_find_each_other(engine, context):
+    one, two = await store_all(engine, context, [THROUGH, VIA])
+    (proposal,) = await proposed(engine, context)
+    merged = (await engine.decider.accept(context, proposal.id)).memory_id
+
+    async def kin(id):
+        async with engine.database.connection() as connection:
+            return await merges.find(connection, [id], "restricted")
+
+    assert (await kin(merged), await kin(one)) == ([one, two], [two, merged])
+    await engine.forgetter.restore(context, two)
+    assert (await kin(merged), await kin(two)) == ([one], [])
+
+
+async def test_without_vectors_only_the_same_order_is_proposed(engine, context):
+    await store_all(engine, context, [THROUGH, VIA])
+    await store_all(engine, context, ["By default, it writes CSV", "It writes CSV by default"])
+    await engine.database.execute(
+        "DELETE FROM vectors WHERE project_id = (SELECT id FROM projects WHERE name = $1)",
+        context.project,
+    )
+    (proposal,) = await proposed(engine, context)
+    assert {memory.content for memory in proposal.memories} == {THROUGH, VIA}

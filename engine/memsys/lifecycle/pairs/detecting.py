@@ -47,7 +47,7 @@ async def link_conflicts(run: Run, everything: bool = False) -> None:
 
 async def _candidates(step: Step, since: datetime | None) -> list[tuple[int, int]]:
     """The first of each pair is in the project, so that an edge never starts in `global`."""
-    blocks, own = Blocks(), set()
+    blocks, own = Blocks(), set[int]()
 
     def add(rows: list[Row]) -> None:
         for key, content, affirmed_at, is_changed in rows:

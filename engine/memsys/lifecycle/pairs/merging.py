@@ -6,7 +6,7 @@ from typing import Any, get_args
 from uuid import UUID
 
 from memsys.guidance.keeping import Turn
-from memsys.lifecycle.pairs.statements import MERGED
+from memsys.memories.merges import MERGED
 from memsys.memories import baselines, records
 from memsys.model.fields import MAX_FILES, MAX_TAGS, Tier, check_metadata_size, strictness
 from memsys.model.requests import Attributes, NewMemory

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from memsys.memories.merges import MERGED
 from memsys.runs.pages import IS_CURRENT
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Row
@@ -13,8 +14,6 @@ PAGE = 2000
 BATCH = 200
 COMMIT_LAG = timedelta(minutes=1)
 """A write can commit this long after the time that it carries."""
-MERGED = "merged"
-"""The reason on the edges from a merged memory to its originals."""
 
 Item = TypeVar("Item")
 
@@ -58,7 +57,7 @@ async def scan(
 
 async def load(run: Run, keys: Iterable[int], columns: str) -> dict[int, Row]:
     """Those of them that are current, and that the run may see."""
-    wanted, found = sorted(keys), {}
+    wanted, found = sorted(keys), dict[int, Row]()
     for start in range(0, len(wanted), PAGE):
         rows = await run.database.fetch(
             f"""SELECT m.key, {columns} FROM unnest($2::bigint[]) wanted (key),
