@@ -4,7 +4,7 @@ import pytest
 
 from memsys.memories import merges
 from memsys.model.graph import NewEdge
-from memsys.model.requests import Edit
+from memsys.model.requests import Edit, Recall
 from tests.support.engines import recall, store, store_all
 from tests.support.pairs import current, drop_guesses, edges, pending
 from tests.support.runs import run, run_checked
@@ -57,12 +57,15 @@ async def test_accepting_gives_one_active_memory_and_can_be_undone(engine, conte
     two = (await store(engine, context, VIA, tags=["outbox"], sensitivity="sensitive")).id
     other = (await store(engine, context, OTHER)).id
     await engine.edges.change(context, [NewEdge(from_id=other, to_id=two, relation="supports")], [])
+    await engine.searcher.recall(context, Recall(query="outbox", tags=["outbox"]))
+    await engine.usage.flush()
     before = clock().isoformat()
     (proposal,) = await proposed(engine, context)
     id = (await engine.decider.accept(context, proposal.id)).memory_id
     merged = await engine.reader.get(context, id)
     assert (merged.content, merged.lifecycle, merged.importance) == (THROUGH, "active", 4)
     assert (merged.tags, merged.sensitivity) == (["mail", "outbox"], "sensitive")
+    assert merged.use_count == 1 and merged.last_used_at
     assert await current(engine, context) == {id, other} and id not in (one, two)
     assert (await engine.reader.get(context, one)).lifecycle == "archived"
     assert (other, id) in await edges(engine, context, "supports")

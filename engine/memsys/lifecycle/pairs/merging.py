@@ -6,8 +6,8 @@ from typing import Any, get_args
 from uuid import UUID
 
 from memsys.guidance.keeping import Turn
-from memsys.memories.merges import MERGED
 from memsys.memories import baselines, records
+from memsys.memories.merges import MERGED
 from memsys.model.fields import MAX_FILES, MAX_TAGS, Tier, check_metadata_size, strictness
 from memsys.model.requests import Attributes, NewMemory
 from memsys.runs.changes import Link, link
@@ -34,7 +34,10 @@ async def merge_into_new(turn: Turn, originals: Sequence[Row]) -> UUID:
     merged = (await records.find(change.connection, turn.context, [id], "id"))[id]
     if status == "created":
         # It keeps their age, or merging would make an old value newer than its rival.
-        state = {name: values[name] for name in ("affirmed_at", "tier", "last_used_at")}
+        state = {name: values[name] for name in ("affirmed_at", "tier")}
+        if used := [row for row in originals if row["last_used_at"]]:
+            latest = max(used, key=lambda row: row["last_used_at"])
+            state |= {name: latest[name] for name in ("last_used_at", "first_used_at", "heat")}
         state |= {"use_count": sum(row["use_count"] for row in originals)}
         state |= {"lifecycle": "active", "valid_from": change.now}
         merged = await records.rewrite(change, merged, "merge", state)
@@ -46,7 +49,6 @@ async def merge_into_new(turn: Turn, originals: Sequence[Row]) -> UUID:
 async def fold_into(turn: Turn, kept: Row, repeats: Sequence[Row]) -> None:
     """As a store of each repeat would have done, had it found the one that is kept."""
     values = _combined([kept, *repeats])
-    del values["last_used_at"]  # use is not journalled, so an undo could lose a later one
     await _hand_over(turn, repeats, await records.rewrite(turn.change, kept, "absorb", values))
 
 
@@ -88,7 +90,6 @@ def _combined(rows: Sequence[Row]) -> dict[str, Any]:
         "temporal_class": "permanent" if "permanent" in classes else classes[0],
         "expires_at": max(each("expires_at")) if all(each("expires_at")) else None,
         "affirmed_at": max(each("affirmed_at")),
-        "last_used_at": max(filter(None, each("last_used_at")), default=None),
         "tier": min(each("tier"), key=get_args(Tier).index),
         **{name: next(filter(None, each(name)), None) for name in _FIRST_GIVEN},
     }
