@@ -46,6 +46,8 @@ format: dev ## Format the code
 
 generate: dev ## Rewrite the lists of workflows, n8n's files, the CRDs, golden files and references
 	$(BIN)/python -m memsys_workflows.generate
+	rm -rf workflows/n8n
+	$(BIN)/python -m memsys_operator.n8n workflows/n8n
 	@$(MAKE) --no-print-directory generate-operator
 	$(BIN)/python -m memsys_mcp_server.reference > docs/tools.md
 

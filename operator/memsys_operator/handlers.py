@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 WATCHED_CHILDREN = [
     ("", "v1", "pods"),
     ("", "v1", "services"),
+    ("", "v1", "configmaps"),
     ("apps", "v1", "deployments"),
     ("apps", "v1", "statefulsets"),
     ("batch", "v1", "cronjobs"),

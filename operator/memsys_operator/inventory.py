@@ -11,6 +11,7 @@ REMOVABLE_KINDS = (
     "CronJob",
     "StatefulSet",
     "Service",
+    "ConfigMap",
     "NetworkPolicy",
     "HorizontalPodAutoscaler",
     "PodDisruptionBudget",

@@ -18,6 +18,7 @@ TIMEOUT_SECONDS = 10
 
 API_VERSIONS = {
     **dict.fromkeys([KIND, BACKUP_KIND, RESTORE_KIND], f"{GROUP}/{API_VERSION}"),
+    "ConfigMap": "v1",
     "CronJob": "batch/v1",
     "Deployment": "apps/v1",
     "HorizontalPodAutoscaler": "autoscaling/v2",

@@ -17,7 +17,7 @@ from memsys_operator.names import instance_label
 from tests.cluster.kubectl import Kubectl, eventually
 
 COMPONENTS = ["postgres", "qdrant", "memgraph", "ollama", "n8n", "mcp"]
-BESIDE_PODS = "deployments,statefulsets,services,secrets,pvc,networkpolicies,hpa,pdb,cronjobs"
+BESIDE_PODS = "deployments,statefulsets,services,secrets,cm,pvc,networkpolicies,hpa,pdb,cronjobs"
 KEPT = {
     *(f"secret/team-{name}" for name in ("auth", "postgres")),
     *(f"persistentvolumeclaim/team-{name}" for name in ("postgres", "backups")),

@@ -1,5 +1,6 @@
 """The files that come from the operator's code. Run as a module, it rewrites them."""
 
+import json
 from pathlib import Path
 
 import yaml
@@ -23,12 +24,17 @@ def render(manifests: list[dict]) -> str:
 
 
 def golden(sample: Path) -> list[dict]:
-    """One workflow's CronJob stands for all, which differ only in name and schedule."""
-    return [
+    """One workflow stands for all. Those of n8n can be read in workflows/n8n."""
+    manifests = [
         manifest
         for manifest in build_stack(sample_system(sample), INSTALLATION).manifests()
         if manifest["metadata"]["labels"].get(names.WORKFLOW) in (None, "ttl-sweep")
     ]
+    for files in [manifest["data"] for manifest in manifests if manifest["kind"] == "ConfigMap"]:
+        digest = files["digest"]
+        files.clear()
+        manifests = json.loads(json.dumps(manifests).replace(digest, "DIGEST"))
+    return manifests
 
 
 def generated_files() -> dict[str, str]:

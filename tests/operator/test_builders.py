@@ -150,12 +150,13 @@ def test_external_services_have_no_objects_and_the_server_reads_their_secrets():
 def test_n8n_keeps_out_of_an_external_postgres():
     spec = {"profile": "full", "postgres": {"external": {"secretName": "own"}}}
     assert variables("n8n", **spec)["DB_TYPE"] == "sqlite"
-    assert "initContainers" not in part("n8n", **spec).workload["spec"]["template"]["spec"]
+    setup = part("n8n", **spec).workload["spec"]["template"]["spec"]["initContainers"]
+    assert [step["name"] for step in setup] == ["workflows"]
 
 
-def test_n8n_itself_sees_only_its_own_password_and_the_master_key():
+def test_n8n_itself_sees_only_its_own_password_the_master_key_and_the_token():
     sources = {v for v in variables("n8n", profile="full").values() if isinstance(v, tuple)}
-    assert sources == {("team-auth", "master"), ("team-n8n", "password")}
+    assert sources == {("team-auth", "master"), ("team-auth", "token"), ("team-n8n", "password")}
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def set_key(kube, name, **data):
 @pytest.mark.parametrize(
     ("name", "key", "rolled"),
     [
-        ("team-auth", "token", {"mcp"}),
+        ("team-auth", "token", {"n8n", "mcp"}),
         ("team-auth", "master", {"n8n"}),
         ("team-auth", "note", set()),
         ("team-postgres", "password", {"postgres", "mcp", "worker"}),

@@ -33,7 +33,7 @@ rules:
     resources: [jobs]
     verbs: [list, watch, create, delete]
   - apiGroups: [""]
-    resources: [services]
+    resources: [services, configmaps]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]

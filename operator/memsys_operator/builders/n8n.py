@@ -1,8 +1,12 @@
-"""n8n: one pod, with a database and a role of its own."""
+"""n8n: one pod, with a database and a role of its own, and memsys's workflows."""
 
-from memsys_operator import names
-from memsys_operator.builders import auth, common, network, pods, postgres
+import hashlib
+import json
+
+from memsys_operator import names, schedules
+from memsys_operator.builders import auth, common, mcp, network, pods, postgres
 from memsys_operator.builders.part import Part
+from memsys_operator.n8n import workflows
 from memsys_operator.resource import Manifest, MemorySystem, Resources
 
 COMPONENT = "n8n"
@@ -15,6 +19,7 @@ PROGRAM = pods.Program(COMPONENT, DEFAULT_IMAGE, DEFAULT_RESOURCES, UID)
 HOME = "/home/node"
 ROLE = DATABASE = "n8n"
 PASSWORD_KEY = "password"
+WORKFLOWS_FOLDER = "/etc/memsys-workflows"
 
 # As a container's first process, a shell ignores SIGTERM unless it has a trap.
 _AWAIT_POSTGRES = "trap 'exit 1' TERM\nuntil pg_isready -q; do sleep 1; done\n"
@@ -26,6 +31,11 @@ _CREATE_DATABASE = _AWAIT_POSTGRES + postgres.psql_script(
     rf"  WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = '{DATABASE}') \gexec",
     f"REVOKE CONNECT ON DATABASE {postgres.DATABASE} FROM PUBLIC;",
 )
+# The digest replaces the pod when the files change, and keeps a new pod from taking old files.
+_PROVISION = f"""\
+grep -qx "$WORKFLOWS_DIGEST" digest || {{ echo 'The ConfigMap is not up to date yet.'; exit 1; }}
+exec sh {workflows.SCRIPT}
+"""
 
 
 def build(system: MemorySystem) -> Part:
@@ -37,6 +47,8 @@ def build(system: MemorySystem) -> Part:
         "ports": [{"name": "http", "containerPort": PORT}],
         "env": [
             auth.master_key_env(system, "N8N_ENCRYPTION_KEY"),
+            # Here too, so that a new token replaces the pod, and with it the credential.
+            auth.token_env(system, "MEMSYS_TOKEN"),
             *(_database_env(system) if uses_postgres else [pods.env("DB_TYPE", "sqlite")]),
             *pods.envs(
                 N8N_USER_FOLDER=HOME,
@@ -45,20 +57,32 @@ def build(system: MemorySystem) -> Part:
                 N8N_VERSION_NOTIFICATIONS_ENABLED="false",
                 N8N_DYNAMIC_BANNERS_ENABLED="false",
                 N8N_TEMPLATES_ENABLED="false",
-                GENERIC_TIMEZONE="UTC",
+                # Minutes for which a call of the gateway, with its token, stays in the database.
+                EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL="1",
+                GENERIC_TIMEZONE=schedules.time_zone(system),
             ),
         ],
         **pods.store_probes(pods.http_get("/healthz"), pods.http_get("/healthz/readiness")),
     }
+    files = _workflow_files(system)
     template = pods.template(
         system,
         PROGRAM,
         settings,
         container=container,
-        mounts={f"{HOME}/.n8n": pods.claimed(claim), f"{HOME}/.cache": pods.scratch("cache")},
+        mounts={
+            f"{HOME}/.n8n": pods.claimed(claim),
+            f"{HOME}/.cache": pods.scratch("cache"),
+            WORKFLOWS_FOLDER: {
+                "name": "workflows",
+                "configMap": {"name": files["metadata"]["name"]},
+            },
+        },
         setup=[_database_setup(system)] if uses_postgres else [],
         grace_seconds=45,
     )
+    pod = template["spec"]
+    pod.setdefault("initContainers", []).append(_provisioning(pod["containers"][0], files))
     return Part(
         COMPONENT,
         workload=common.stateful_set(system, COMPONENT, template),
@@ -66,10 +90,35 @@ def build(system: MemorySystem) -> Part:
             # Its first visitor becomes its owner, so only a port-forward gets in.
             network.policy(system, COMPONENT, [], egress=None),
             common.service(system, COMPONENT, "http", PORT),
+            files,
         ],
         secrets=[common.generated_secret(system, COMPONENT, PASSWORD_KEY)] if uses_postgres else [],
         volumes=[claim],
     )
+
+
+def _workflow_files(system: MemorySystem) -> Manifest:
+    is_runner = system.spec.workflows.runner == "n8n"
+    started_here = {
+        name: (line if is_runner else None, time_zone)
+        for name, (line, time_zone) in schedules.in_force(system).items()
+    }
+    files = workflows.files(mcp.endpoint(system), started_here)
+    digest = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
+    config_map = common.owned(system, COMPONENT, "v1", "ConfigMap", {})
+    del config_map["spec"]
+    return config_map | {"data": files | {"digest": digest}}
+
+
+def _provisioning(n8n: Manifest, files: Manifest) -> Manifest:
+    """Runs in each new pod, so also after a restore. A running n8n would not notice an import."""
+    return {
+        "name": "workflows",
+        "command": ["sh", "-ec", _PROVISION],
+        "workingDir": WORKFLOWS_FOLDER,
+        "env": [*n8n["env"], pods.env("WORKFLOWS_DIGEST", files["data"]["digest"])],
+        **{key: n8n[key] for key in ("image", "resources", "securityContext", "volumeMounts")},
+    }
 
 
 def _password_env(system: MemorySystem, name: str) -> Manifest:

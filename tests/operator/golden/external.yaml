@@ -85,6 +85,24 @@ spec:
     port: 5678
     targetPort: http
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: external-n8n
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: external
+    app.kubernetes.io/component: n8n
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: external
+    uid: uid-1
+    controller: true
+data: {}
+---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -141,6 +159,11 @@ spec:
             secretKeyRef:
               name: external-auth
               key: master
+        - name: MEMSYS_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: external-auth
+              key: token
         - name: DB_TYPE
           value: sqlite
         - name: N8N_USER_FOLDER
@@ -155,6 +178,8 @@ spec:
           value: 'false'
         - name: N8N_TEMPLATES_ENABLED
           value: 'false'
+        - name: EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL
+          value: '1'
         - name: GENERIC_TIMEZONE
           value: UTC
         startupProbe:
@@ -195,6 +220,8 @@ spec:
           mountPath: /home/node/.n8n
         - name: cache
           mountPath: /home/node/.cache
+        - name: workflows
+          mountPath: /etc/memsys-workflows
         - name: tmp
           mountPath: /tmp
       volumes:
@@ -203,8 +230,76 @@ spec:
           claimName: external-n8n
       - name: cache
         emptyDir: {}
+      - name: workflows
+        configMap:
+          name: external-n8n
       - name: tmp
         emptyDir: {}
+      initContainers:
+      - name: workflows
+        command:
+        - sh
+        - -ec
+        - 'grep -qx "$WORKFLOWS_DIGEST" digest || { echo ''The ConfigMap is not up to date yet.''; exit
+          1; }
+
+          exec sh provision.sh
+
+          '
+        workingDir: /etc/memsys-workflows
+        env:
+        - name: N8N_ENCRYPTION_KEY
+          valueFrom:
+            secretKeyRef:
+              name: external-auth
+              key: master
+        - name: MEMSYS_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: external-auth
+              key: token
+        - name: DB_TYPE
+          value: sqlite
+        - name: N8N_USER_FOLDER
+          value: /home/node
+        - name: N8N_PORT
+          value: '5678'
+        - name: N8N_DIAGNOSTICS_ENABLED
+          value: 'false'
+        - name: N8N_VERSION_NOTIFICATIONS_ENABLED
+          value: 'false'
+        - name: N8N_DYNAMIC_BANNERS_ENABLED
+          value: 'false'
+        - name: N8N_TEMPLATES_ENABLED
+          value: 'false'
+        - name: EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL
+          value: '1'
+        - name: GENERIC_TIMEZONE
+          value: UTC
+        - name: WORKFLOWS_DIGEST
+          value: DIGEST
+        image: n8nio/n8n:2.39.8
+        resources:
+          requests:
+            cpu: 50m
+            memory: 512Mi
+          limits:
+            memory: 2Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: data
+          mountPath: /home/node/.n8n
+        - name: cache
+          mountPath: /home/node/.cache
+        - name: workflows
+          mountPath: /etc/memsys-workflows
+        - name: tmp
+          mountPath: /tmp
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -1106,6 +1106,24 @@ spec:
     port: 5678
     targetPort: http
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: team-n8n
+  namespace: agents
+  labels:
+    app.kubernetes.io/name: memsys
+    app.kubernetes.io/managed-by: memsys-operator
+    app.kubernetes.io/instance: team
+    app.kubernetes.io/component: n8n
+  ownerReferences:
+  - apiVersion: memsys.dev/v1alpha1
+    kind: MemorySystem
+    name: team
+    uid: uid-1
+    controller: true
+data: {}
+---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -1162,6 +1180,11 @@ spec:
             secretKeyRef:
               name: team-auth
               key: master
+        - name: MEMSYS_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: team-auth
+              key: token
         - name: DB_TYPE
           value: postgresdb
         - name: DB_POSTGRESDB_HOST
@@ -1189,6 +1212,8 @@ spec:
           value: 'false'
         - name: N8N_TEMPLATES_ENABLED
           value: 'false'
+        - name: EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL
+          value: '1'
         - name: GENERIC_TIMEZONE
           value: UTC
         startupProbe:
@@ -1229,6 +1254,8 @@ spec:
           mountPath: /home/node/.n8n
         - name: cache
           mountPath: /home/node/.cache
+        - name: workflows
+          mountPath: /etc/memsys-workflows
         - name: tmp
           mountPath: /tmp
       volumes:
@@ -1237,6 +1264,9 @@ spec:
           claimName: team-n8n
       - name: cache
         emptyDir: {}
+      - name: workflows
+        configMap:
+          name: team-n8n
       - name: tmp
         emptyDir: {}
       initContainers:
@@ -1278,6 +1308,83 @@ spec:
             drop:
             - ALL
           runAsUser: 999
+      - name: workflows
+        command:
+        - sh
+        - -ec
+        - 'grep -qx "$WORKFLOWS_DIGEST" digest || { echo ''The ConfigMap is not up to date yet.''; exit
+          1; }
+
+          exec sh provision.sh
+
+          '
+        workingDir: /etc/memsys-workflows
+        env:
+        - name: N8N_ENCRYPTION_KEY
+          valueFrom:
+            secretKeyRef:
+              name: team-auth
+              key: master
+        - name: MEMSYS_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: team-auth
+              key: token
+        - name: DB_TYPE
+          value: postgresdb
+        - name: DB_POSTGRESDB_HOST
+          value: team-postgres
+        - name: DB_POSTGRESDB_PORT
+          value: '5432'
+        - name: DB_POSTGRESDB_DATABASE
+          value: n8n
+        - name: DB_POSTGRESDB_USER
+          value: n8n
+        - name: DB_POSTGRESDB_PASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: team-n8n
+              key: password
+        - name: N8N_USER_FOLDER
+          value: /home/node
+        - name: N8N_PORT
+          value: '5678'
+        - name: N8N_DIAGNOSTICS_ENABLED
+          value: 'false'
+        - name: N8N_VERSION_NOTIFICATIONS_ENABLED
+          value: 'false'
+        - name: N8N_DYNAMIC_BANNERS_ENABLED
+          value: 'false'
+        - name: N8N_TEMPLATES_ENABLED
+          value: 'false'
+        - name: EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL
+          value: '1'
+        - name: GENERIC_TIMEZONE
+          value: UTC
+        - name: WORKFLOWS_DIGEST
+          value: DIGEST
+        image: n8nio/n8n:2.39.8
+        resources:
+          requests:
+            cpu: 50m
+            memory: 512Mi
+          limits:
+            memory: 2Gi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: data
+          mountPath: /home/node/.n8n
+        - name: cache
+          mountPath: /home/node/.cache
+        - name: workflows
+          mountPath: /etc/memsys-workflows
+        - name: tmp
+          mountPath: /tmp
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

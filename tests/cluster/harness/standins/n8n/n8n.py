@@ -1,6 +1,7 @@
 #!/usr/bin/env python
-"""Stands in for n8n: it needs what n8n needs to start, and runs no workflow."""
+"""Stands in for n8n: it needs what n8n needs to start, and keeps workflows but runs none."""
 
+import asyncio
 import json
 import os
 import sys
@@ -26,7 +27,7 @@ def prepare_home() -> None:
         sys.exit(f"N8N_ENCRYPTION_KEY differs from the key in {config}.")
 
 
-async def migrate() -> None:
+async def query(sql: str = "SELECT", *arguments) -> list:
     def setting(name: str, default: str) -> str:
         return os.environ.get(f"DB_POSTGRESDB_{name}", default)
 
@@ -40,7 +41,11 @@ async def migrate() -> None:
         command_timeout=3,
     )
     try:
-        await connection.execute("CREATE TABLE IF NOT EXISTS public.migrations (id integer)")
+        await connection.execute(
+            """CREATE TABLE IF NOT EXISTS public.imported (
+                id varchar(36) PRIMARY KEY, published boolean NOT NULL DEFAULT false)"""
+        )
+        return await connection.fetch(sql, *arguments)
     finally:
         connection.terminate()
 
@@ -51,19 +56,43 @@ async def alive(request) -> JSONResponse:
 
 async def ready(request) -> JSONResponse:
     try:
-        await migrate()
+        await query()
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         print(f"The database is not ready: {error!r}", file=sys.stderr)
         return JSONResponse({"status": "error"}, 503)
     return JSONResponse({"status": "ok"})
 
 
+async def administer(command: str, flags: dict[str, str]) -> None:
+    if command in ("import:credentials", "import:workflow"):
+        source = Path(flags["--input"])
+        if "--separate" in flags:
+            given = [json.loads(file.read_text()) for file in source.glob("*.json")]
+        else:
+            given = json.loads(source.read_text())
+        await query(
+            """INSERT INTO imported SELECT unnest($1::text[])
+            ON CONFLICT (id) DO UPDATE SET published = false""",
+            [each["id"] for each in given],
+        )
+    elif command in ("publish:workflow", "unpublish:workflow"):
+        change = "UPDATE imported SET published = $2 WHERE id = $1 RETURNING id"
+        if not await query(change, flags["--id"], command == "publish:workflow"):
+            sys.exit(f"There is no workflow {flags['--id']}.")
+    elif (command, flags) == ("list:workflow", {"--active": "true", "--onlyId": ""}):
+        for row in await query("SELECT id FROM imported WHERE published"):
+            print(row["id"])
+    else:
+        sys.exit(f"This stand-in does not know: n8n {command}")
+
+
 def main() -> None:
-    if sys.argv[1:] not in ([], ["start"]):
-        sys.exit("This stand-in knows only: n8n start")
+    command, *flags = sys.argv[1:] or ["start"]
     if os.environ.get("DB_TYPE") != "postgresdb":
         sys.exit("This stand-in has no SQLite. Set DB_TYPE=postgresdb.")
     prepare_home()
+    if command != "start":
+        return asyncio.run(administer(command, dict(flag.partition("=")[::2] for flag in flags)))
     uvicorn.run(
         Starlette(routes=[Route("/healthz", alive), Route("/healthz/readiness", ready)]),
         host=os.environ.get("N8N_LISTEN_ADDRESS", "0.0.0.0"),

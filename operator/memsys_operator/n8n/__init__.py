@@ -1,0 +1,1 @@
+"""The n8n form of the workflows, and the script that installs them."""
