@@ -135,11 +135,14 @@ async def test_an_unclear_case_goes_to_a_person(engine, context, older, newer, r
     assert proposal.sensitivity == newer.get("sensitivity", "internal")
 
 
-async def test_two_events_are_left_alone(engine, context, in_turn):
+async def test_events_and_derived_memories_are_left_alone(engine, context, in_turn):
     await in_turn("Invoice 17 was paid", "Invoice 18 was paid")
     await in_turn(OLD, NEW, kind="episode")
+    await in_turn(BILLING)
+    (derived,) = await in_turn(SHIPPING, tags=["derived"], source="derived:fact")
     await run(engine, context, "contradiction-check")
     assert await resolve(engine, context) == NOTHING
+    assert not any(derived in edge for edge in await edges(engine, context, "contradicts"))
 
 
 async def test_a_pinned_value_is_weighed_against_the_newest(engine, context, in_turn):

@@ -23,6 +23,9 @@ CANDIDATES = 12
 MAX_LINKS = 5
 RAREST_TERMS = 4
 
+# What a job derived repeats its sources, and must not outdate one of them.
+_QUOTES_OTHERS = "starts_with(coalesce(m.source, ''), 'derived:')"
+
 
 @dataclass
 class Resemblance:
@@ -65,7 +68,7 @@ class Linker:
                 WHERE memory_key = m.key AND revision = m.revision AND ordinal = 0 OFFSET 0
             ) c
             WHERE m.key = ANY($1) AND m.kind <> 'conversation' AND NOT {IS_DOCUMENT}
-                AND octet_length(m.content) <= $3
+                AND NOT {_QUOTES_OTHERS} AND octet_length(m.content) <= $3
             ORDER BY m.key DESC""",
             memory_keys,
             self.space.id if self.space else None,

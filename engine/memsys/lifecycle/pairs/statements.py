@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from memsys.memories.merges import MERGED
+from memsys.memories.derivatives import IS_DERIVED
 from memsys.runs.pages import IS_CURRENT
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Row
@@ -21,9 +21,7 @@ Item = TypeVar("Item")
 STANDS_ALONE = f"""m.kind IN (
         'fact', 'preference', 'decision', 'procedure', 'learning', 'feedback', 'contact')
     AND NOT m.tags && '{{product-context,active-context,session-summary,procedure-template,lesson}}'
-    AND (m.origin <> 'inferred' OR NOT EXISTS (
-        SELECT FROM edges WHERE from_key = m.key AND relation = 'derived_from'
-            AND reason IS DISTINCT FROM '{MERGED}' OFFSET 0))"""
+    AND NOT {IS_DERIVED}"""
 IS_STATEMENT = f"octet_length(m.content) <= {2 * MAX_CHARACTERS} AND {STANDS_ALONE}"
 RESTORED_AT = """(SELECT max(at) FROM (SELECT * FROM journal WHERE subject = m.id OFFSET 0) j
     WHERE action = 'restore' AND NOT detail->'before' ? 'forgotten_at')"""
