@@ -89,8 +89,8 @@ def test_the_digest_reads_the_users_captured_turns(api, server):
 
 
 def test_the_digest_lists_gaps_and_unlinked_memories(api):
-    api.recall("who approves refunds")
     ferry = api.store(FERRY)
+    api.recall("who approves refunds", kinds=["decision"])
     api.recall("which font does the logo use")
     api.recall("when does the ferry leave")
     trace_id = api.call("memory_recall", query="ferry fares")["trace_id"]

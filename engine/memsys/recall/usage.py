@@ -1,5 +1,6 @@
 """Counts how often memories are recalled, off the path of the reply."""
 
+import asyncio
 from collections import Counter
 from datetime import datetime
 
@@ -23,16 +24,18 @@ class UsageLog:
         self._database = database
         self._clock = clock
         self._uses: Counter[int] = Counter()
+        self._flushing = asyncio.Lock()
 
     def note(self, memory_keys: list[int]) -> None:
         self._uses.update(memory_keys)
 
     async def flush(self) -> None:
-        uses, self._uses = self._uses, Counter()
-        if not uses:
-            return
-        async with self._database.transaction(durable=False) as connection:
-            await count_uses(connection, uses, self._clock())
+        """Also waits for a flush that is under way, so that a job sees every use before it."""
+        async with self._flushing:
+            uses, self._uses = self._uses, Counter()
+            if uses:
+                async with self._database.transaction(durable=False) as connection:
+                    await count_uses(connection, uses, self._clock())
 
 
 async def count_uses(connection: Connection, uses: Counter[int], now: datetime) -> None:
