@@ -89,3 +89,7 @@ def test_no_sentence_is_lost_whatever_surrounds_it(marks):
     text = "".join(mark + f"we say w{n}w " * (n % 3 == 0) for n, mark in enumerate(marks))
     kept = str(sections_of(text))
     assert all(f"w{n}w" in kept for n in range(0, len(marks), 3))
+
+
+def test_unseen_characters_change_nothing(read):
+    assert read(NOTE.replace(" ", "\xa0").replace("Nine", "Ni\0ne")).page == read(NOTE).page

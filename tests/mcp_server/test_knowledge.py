@@ -37,6 +37,8 @@ def learnt(server):
         ({"query": "the sidebar's text is overflowing"}, ["css"]),
         ({"query": "Error: read ECONNRESET at TLSWrap.onStreamRead"}, ["retry"]),
         ({"error_type": "PoolTimeout"}, ["pool"]),
+        ({"domain": "payments"}, ["retry"]),
+        ({"query": "adding an index to a table", "error_type": "LockWait"}, ["index"]),
         ({"query": "what should we have for lunch?"}, []),
         ({"query": "write the release notes for a large customer"}, []),
         ({"query": "we ran out of database connections", "domain": "frontend"}, []),

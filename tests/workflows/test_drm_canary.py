@@ -35,9 +35,9 @@ async def worker(url, embedder, **settings):
     if embedder:
         await embedder.prepare()
     engine = Engine(Database(url), embedder, settings=Settings(**settings))
-    engine._upkeep.is_left_to_servers = True
+    engine.upkeep.is_left_to_servers = True
     async with engine:
-        await engine._upkeep.start_models(100)
+        await engine.upkeep.start_models(100)
         yield engine
 
 
@@ -88,7 +88,7 @@ async def test_a_dead_qdrant_fails_the_run_though_postgres_answers(new_database,
     with proxy_to(qdrant.url) as proxy:
         settings = {
             "qdrant_url": f"http://127.0.0.1:{proxy.port}",
-            "qdrant.key": qdrant.api_key,
+            "qdrant_api_key": qdrant.key,
         }
         async with worker(await new_database(), minilm(), **settings) as engine:
             record = await run_here(engine, NAME)

@@ -16,16 +16,28 @@ from memsys.text.secrets import redact
 from memsys_cli.ingesting.markdown import MAX_HEADING_CHARACTERS, sections_of
 
 MAX_BYTES = 4 * 1024 * 1024
+STRAY_SHARE = 0.01
+"""Of NULs, which pasted terminal output has. With more, a file is not text."""
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,65536}?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
 _PROPERTY = re.compile(r"[\w -]+:(?: |$)")
 _SENSITIVITY = re.compile(r"^sensitivity *:[ \"']*([^\s\"']+)", re.M | re.I)
+_UNSEEN = str.maketrans("\xa0", " ", "\0\ufeff")  # after #, a no-break space makes no heading
 _NOT_TEXT = ("title", "tags", "tag", "sensitivity")
 
 codecs.register_error(
     "as-cp1252",
     lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end),  # type: ignore[attr-defined]
 )
+
+
+class _Loader(yaml.BaseLoader):
+    """Builds only strings, lists and dictionaries. Aliases could grow without bound."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+            return yaml.ScalarNode("", self.get_event().anchor)  # type: ignore[no-untyped-call]
+        return super().compose_node(parent, index)
 
 
 class Read(NamedTuple):
@@ -71,9 +83,10 @@ def _text(data: bytes, notes: list[str]) -> str:
             raise InvalidArgument(f"byte {error.start} is not text. Save it as UTF-8.") from None
         text = data.decode(encoding, "as-cp1252")
         notes.append("is not UTF-8, and was read as Windows-1252. If it is not, save it as UTF-8.")
-    if "\0" in (text := text.rstrip("\0\x1a")):
+    text = text.rstrip("\0\x1a")
+    if text.count("\0") > (0 if notes else len(text) * STRAY_SHARE):
         raise InvalidArgument("holds binary data. Save it as UTF-8 text.")
-    text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n")
+    text = text.translate(_UNSEEN).replace("\r\r\n", "\n").replace("\r\n", "\n")
     return unicode_form("NFC", without_colours(text.replace("\r", "\n")))
 
 
@@ -82,7 +95,7 @@ def _front_matter(text: str, notes: list[str]) -> tuple[dict[str, str], str]:
         return {}, text
     block, body = found[1], text[found.end() :]
     try:
-        given = yaml.load(block, yaml.BaseLoader)  # builds only strings, lists and dictionaries
+        given = yaml.load(block, _Loader)
     except (yaml.YAMLError, RecursionError):
         given = None
     if isinstance(given, dict):
@@ -93,12 +106,9 @@ def _front_matter(text: str, notes: list[str]) -> tuple[dict[str, str], str]:
     return {"sensitivity": stated[1]} if stated else {}, f"{block}\n{body}"
 
 
-def _words(value: Any, depth: int = 2) -> str:
-    """The depth is bounded because YAML's aliases can nest a list in itself."""
+def _words(value: Any) -> str:
     if isinstance(value, str):
         return " ".join(value.split())
-    if not depth:
-        return ""
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_words(each, depth - 1)}" for name, each in value.items())
-    return ", ".join(_words(each, depth - 1) for each in value)
+        return ", ".join(f"{name} {_words(each)}" for name, each in value.items())
+    return ", ".join(_words(each) for each in value)

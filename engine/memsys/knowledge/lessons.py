@@ -2,18 +2,21 @@
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
 from pydantic import BaseModel
 
 from memsys.guidance.keeping import Keeper
+from memsys.knowledge.use import note_use
 from memsys.memories.reading import Reader
 from memsys.model import fields as f
 from memsys.model.access import Context
 from memsys.model.arguments import Arguments
 from memsys.model.memory import Excerpt, Hit
 from memsys.model.requests import Filters, Listing, NewMemory, Recall
+from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
 from memsys.text.secrets import redact
@@ -21,8 +24,6 @@ from memsys.text.wording import fingerprint
 
 TAG = "lesson"
 WEIGHED = 30
-MIN_MATCH = 0.5
-SHARE_OF_BEST_MATCH = 0.75
 
 
 class Filing(Arguments):
@@ -37,6 +38,12 @@ class Filing(Arguments):
     def filters(self) -> Filters:
         return Filters(kinds=["learning"], domain=self.domain, metadata=self.labels())
 
+    def rules_out(self, lesson: Hit) -> bool:
+        """One with no type of error may bear on any."""
+        its = {"error_type": self.error_type} | lesson.metadata | {"domain": lesson.domain}
+        wanted = self.labels() | ({"domain": self.domain} if self.domain else {})
+        return any(its.get(name) != value for name, value in wanted.items())
+
 
 class Learnt(BaseModel):
     id: UUID
@@ -49,12 +56,13 @@ class Found(BaseModel):
     note: str | None = None
 
 
+@dataclass(frozen=True)
 class Lessons:
-    def __init__(self, keeper: Keeper, reader: Reader, searcher: Searcher, usage: UsageLog) -> None:
-        self._keeper = keeper
-        self._reader = reader
-        self._searcher = searcher
-        self._usage = usage
+    keeper: Keeper
+    reader: Reader
+    searcher: Searcher
+    relevance: Relevance
+    usage: UsageLog
 
     async def store(
         self, context: Context, lesson: str, filing: Filing, sensitivity: f.Sensitivity | None
@@ -72,7 +80,7 @@ class Lessons:
             metadata=filing.labels(),
             sensitivity=sensitivity,
         )
-        async with self._keeper.turn(context) as turn:
+        async with self.keeper.turn(context) as turn:
             id, status = await turn.store(memory, identity)
         return Learnt(id=id, status=status)
 
@@ -82,39 +90,41 @@ class Lessons:
         """With no query, the newest."""
         filters = dict(filing.filters()) | {"limit": limit}
         if query is None:
-            page = await self._reader.page(context, Listing(**filters), max_bytes)
+            page = await self.reader.page(context, Listing(**filters), max_bytes)
             return _found(page.results, [])
-        recalled = await self._searcher.recall(context, Recall(query=query, **filters), max_bytes)
+        recalled = await self.searcher.recall(context, Recall(query=query, **filters), max_bytes)
         return _found(list(recalled.results), recalled.degraded)
 
     async def apply(
         self, context: Context, situation: str, filing: Filing, limit: int, max_bytes: int
     ) -> Found:
         """Only what bears on the situation, which may be nothing."""
-        filters = dict(filing.filters()) | {"limit": WEIGHED}
-        request = Recall(query=situation, explain=True, track_use=False, **filters)
-        recalled = await self._searcher.recall(context, request, max_bytes)
-        hits = recalled.results
-        same_error = [hit for hit in hits if filing.error_type or _is_named(hit, situation)]
-        floor = max([MIN_MATCH, *(SHARE_OF_BEST_MATCH * _match(hit) for hit in hits)])
-        chosen = (same_error or [hit for hit in hits if _match(hit) >= floor])[:limit]
-        if chosen and context.caller.has("write"):
-            rows = await self._keeper.database.fetch(
-                "SELECT key FROM memories WHERE id = ANY($1)", [hit.id for hit in chosen]
+        filters = dict(filing.filters()) | {"limit": max(limit, WEIGHED)}
+        request = Recall(query=situation, track_use=False, **filters)
+        recalled = await self.searcher.recall(context, request, max_bytes)
+        chosen = [h for h in recalled.results if filing.error_type or _is_named(h, situation)][
+            :limit
+        ]
+        if not chosen:
+            # Recall always has a best hit. The bar for showing a memory unasked often has none.
+            found = await self.relevance.find(
+                context, situation, limit=limit, kinds=["learning"], skip=filing.rules_out
             )
-            self._usage.note([row["key"] for row in rows])
+            chosen = [await self._whole(context, hit, max_bytes) for hit in found]
+        await note_use(self.keeper.database, self.usage, context, [hit.id for hit in chosen])
         return _found(list(chosen), recalled.degraded)
+
+    async def _whole(self, context: Context, hit: Hit, max_bytes: int) -> Hit:
+        if hit.truncated:
+            content = (await self.reader.get(context, hit.id)).content
+            if len(content.encode()) <= max_bytes:
+                hit.content, hit.truncated = content, False
+        return hit
 
 
 def _found(lessons: list[Excerpt], degraded: list[str]) -> Found:
     note = None if lessons else "no evidence: no stored lesson matches."
     return Found(results=lessons, degraded=degraded, note=note)
-
-
-def _match(hit: Hit) -> float:
-    """By its text alone: a score also has importance, age and use."""
-    assert hit.explain
-    return hit.explain["vector"] + hit.explain["lexical"] + hit.explain["exact"]
 
 
 def _is_named(hit: Hit, situation: str) -> bool:

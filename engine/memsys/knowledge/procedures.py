@@ -11,6 +11,7 @@ from memsys.errors import InvalidArgument, NotFound
 from memsys.guidance.keeping import Keeper
 from memsys.guidance.shelves import Shelves, of_kind
 from memsys.knowledge import templates
+from memsys.knowledge.use import note_use
 from memsys.memories.reading import Reader
 from memsys.model import fields as f
 from memsys.model.access import Context
@@ -90,9 +91,11 @@ class Procedures:
                 was = _procedure(old)
                 content = templates.spell_out(was.name, description or was.description, steps)
                 stricter = max(old.sensitivity, sensitivity or "public", key=f.strictness)
-                edit = {"id": id, "content": content, "metadata": steps != was.steps and unproven}
-                edit["sensitivity"] = stricter != old.sensitivity and stricter
-                await turn.edit(Edit.parse({field: v for field, v in edit.items() if v}))
+                changes = {
+                    "metadata": unproven if steps != was.steps else None,
+                    "sensitivity": stricter if stricter != old.sensitivity else None,
+                }
+                await turn.edit(Edit.parse({"id": id, "content": content} | changes))
                 status = "duplicate" if content == old.content else "updated"
             else:
                 memory = {
@@ -125,11 +128,7 @@ class Procedures:
             if value is not None
         }
         procedure.steps, used = templates.fill(procedure.steps, values)
-        if context.caller.has("write"):
-            query = "SELECT key FROM memories WHERE id = $1"
-            self._usage.note(
-                [key for (key,) in await self._keeper.database.fetch(query, procedure.id)]
-            )
+        await note_use(self._keeper.database, self._usage, context, [procedure.id])
         missing = [name for name in procedure.variables if name not in used]
         return Applied(**dict(procedure), missing=missing, unused=sorted(values.keys() - used))
 

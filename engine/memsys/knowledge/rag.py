@@ -38,8 +38,9 @@ async def search(
     query: str,
     limit: int = DEFAULT_LIMIT,
     max_bytes: int = MAX_WHOLE_BYTES,
+    track_use: bool = True,
 ) -> Passages:
-    request = Recall(query=query, limit=limit, kinds=["reference"], tags=[TAG])
+    request = Recall(query=query, limit=limit, kinds=["reference"], tags=[TAG], track_use=track_use)
     recalled = await searcher.recall(context, request, min(max_bytes, MAX_WHOLE_BYTES))
     results = [_passage(hit) for hit in recalled.results]
     note = None if results else "no evidence. Add a folder to this project with memsys ingest DIR."

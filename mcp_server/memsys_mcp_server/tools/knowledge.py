@@ -58,13 +58,13 @@ async def learning(call: Call, request: LearningCall) -> Learnt | Found:
     """Store a lesson after a mistake or a surprise. Before a task or after an error, apply gives
     only the lessons that bear on it. search ranks or lists them by domain, agent and error_type."""
     engine, context = call.engine, call.context
-    lessons = Lessons(engine.keeper, engine.reader, engine.searcher, engine.usage)
+    lessons = Lessons(engine.keeper, engine.reader, engine.searcher, engine.relevance, engine.usage)
     if request.operation == "store":
         content = _needed(request.content, "content", "store needs the lesson")
         return await lessons.store(context, content, request, request.sensitivity)
     if request.content:
         raise InvalidArgument(f"content: is not used by {request.operation}. Give it as query.")
-    if request.operation == "search":
+    if request.operation == "search" or ((request.domain or request.agent) and not request.query):
         return await lessons.search(context, request.query, request, request.limit, call.max_bytes)
     situation = _needed(request.query or request.error_type, "query", "apply needs a task or error")
     return await lessons.apply(context, situation, request, request.limit, call.max_bytes)

@@ -15,5 +15,5 @@ async def drm_canary(engine: Engine, run: Run) -> None:
     run.counts["lured"], run.counts["missed"] = answers.lured, answers.missed
     run.counts["failed_checks"] = sum(not each.ok for each in report.checks)
     if not report.passed:
-        await run._save()  # a failed run keeps only what was saved
+        await run.save()  # a failed run keeps only what was saved
         raise MemsysError(f"{report.reason}: {report.message}")
