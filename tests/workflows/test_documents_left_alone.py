@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from memsys.knowledge import documents
 from memsys.model.documents import Page, Section
 from memsys.workflow_list import workflows
@@ -14,7 +12,7 @@ async def test_no_workflow_merges_retires_or_disputes_a_section(engine, context,
     await documents.sync(engine.keeper, context, "wiki", pages)
     await store(engine, context, "api\n\nThe api listens on port 7070", importance=5)
     before = await documents.ingested(engine.keeper, context, "wiki")
-    clock.advance(timedelta(days=200))
+    clock.advance(days=200)
     for name in sorted(workflows().keys() - {"drm-canary"}):
         await run(engine, context, name)
     after = await state(engine, context)

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -15,7 +15,7 @@ from memsys.model import fields as f
 from memsys.model.access import Context
 from memsys.model.arguments import Arguments
 from memsys.model.memory import Excerpt, Hit
-from memsys.model.requests import Filters, Listing, NewMemory, Recall
+from memsys.model.requests import Listing, NewMemory, Recall
 from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
@@ -35,8 +35,13 @@ class Filing(Arguments):
     def labels(self) -> dict[str, str]:
         return self.model_dump(include={"agent", "error_type"}, exclude_none=True)
 
-    def filters(self) -> Filters:
-        return Filters(kinds=["learning"], domain=self.domain, metadata=self.labels())
+    def filters(self, limit: int) -> dict[str, Any]:
+        return {
+            "kinds": ["learning"],
+            "domain": self.domain,
+            "metadata": self.labels(),
+            "limit": limit,
+        }
 
     def rules_out(self, lesson: Hit) -> bool:
         """One with no type of error may bear on any."""
@@ -88,7 +93,7 @@ class Lessons:
         self, context: Context, query: str | None, filing: Filing, limit: int, max_bytes: int
     ) -> Found:
         """With no query, the newest."""
-        filters = dict(filing.filters()) | {"limit": limit}
+        filters = filing.filters(limit)
         if query is None:
             page = await self.reader.page(context, Listing(**filters), max_bytes)
             return _found(page.results, [])
@@ -99,7 +104,7 @@ class Lessons:
         self, context: Context, situation: str, filing: Filing, limit: int, max_bytes: int
     ) -> Found:
         """Only what bears on the situation, which may be nothing."""
-        filters = dict(filing.filters()) | {"limit": max(limit, WEIGHED)}
+        filters = filing.filters(max(limit, WEIGHED))
         request = Recall(query=situation, track_use=False, **filters)
         recalled = await self.searcher.recall(context, request, max_bytes)
         chosen = [h for h in recalled.results if filing.error_type or _is_named(h, situation)][
