@@ -43,7 +43,7 @@ def folder_name(root: Path) -> str:
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._known: dict[str, tuple[tuple[int, ...], Read]] = {}
+        self._known: dict[str, tuple[tuple[int, int, int, int], Read]] = {}
         """So that a watch reads only what changed."""
 
     def scan(self, exclusions: Exclusions) -> Scan:

@@ -25,17 +25,21 @@ _SENSITIVITY = re.compile(r"^sensitivity *:[ \"']*([^\s\"']+)", re.M | re.I)
 _UNSEEN = str.maketrans("\xa0", " ", "\0\ufeff")  # after #, a no-break space makes no heading
 _NOT_TEXT = ("title", "tags", "tag", "sensitivity")
 
-codecs.register_error(
-    "as-cp1252",
-    lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end),  # type: ignore[attr-defined]
-)
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    """Only the bytes that are not UTF-8, so that one of them does not garble the rest."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("as-cp1252", _as_cp1252)
 
 
 class _Loader(yaml.BaseLoader):
     """Builds only strings, lists and dictionaries. Aliases could grow without bound."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             return yaml.ScalarNode("", self.get_event().anchor)  # type: ignore[no-untyped-call]
         return super().compose_node(parent, index)
 
