@@ -160,7 +160,7 @@ def test_sections_are_no_duplicates_or_conflicts(ingest, api, vault):
     )
     documents = {memory["id"] for memory in sections(api).values()}
     assert len(documents - {fact}) == 6
-    assert not any(api.call("graph_neighbors", id=id)["edges"] for id in documents)
+    assert not any(api.call("graph_neighbors", id=id, suggested=True)["edges"] for id in documents)
 
 
 def test_an_empty_or_missing_folder_wipes_nothing(ingest, api, vault):
@@ -203,6 +203,7 @@ def test_hidden_linked_and_excluded_files_are_left_out(ingest, api, vault, tmp_p
     write(vault, "diary/.memsys-ignore", "")
     write(tmp_path, "home/hooks.json", json.dumps({"exclude_paths": ["hr"]}))
     write(tmp_path, "outside/a.md", "private")
+    write(vault, "Memory review 2025-01-01.md", "- The opening of a memory")
     write(vault, "2025-01-02.md", "- Fixed the build <!-- memsys:abc -->\n")
     links = {"out": "../outside", "out.md": "../outside/a.md", "loop": ".", "in.md": "diary/a.md"}
     for name, target in links.items():

@@ -1,6 +1,7 @@
 """Finds and reads the Markdown files of a folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,8 @@ from memsys_hooks.project import repository_of
 
 SUFFIXES = (".md", ".markdown", ".mdx")
 
-_DRAWING = ".excalidraw.md"
+# Drawings, and the reviews that memsys saves, which quote memories.
+_NO_NOTE = re.compile(r".*\.excalidraw\.md|Memory review \d{4}-\d\d-\d\d.*\.md")
 _NOT_DOWNLOADED = ".icloud"
 
 
@@ -78,7 +80,7 @@ class Folder:
             if entry.name.lower().endswith(tuple(s + _NOT_DOWNLOADED for s in SUFFIXES)):
                 absent = path.with_name(entry.name[1:].removesuffix(_NOT_DOWNLOADED))
                 scan.unreadable[self._name(absent)] = "is only in iCloud. Download it."
-            if is_hidden(entry.name) or entry.name.endswith(_DRAWING):
+            if is_hidden(entry.name) or _NO_NOTE.fullmatch(entry.name):
                 continue
             if entry.is_symlink():  # if its target is in the folder, it is read under that name
                 leads_out = not Path(os.path.realpath(path)).is_relative_to(self.root)
