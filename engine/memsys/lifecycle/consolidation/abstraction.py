@@ -77,7 +77,7 @@ def _groups(rows: list[Row], level: Level) -> list[list[Row]]:
     words = [terms(text_of(row)) for row in rows]
     vectors = likeness.vectors_of(rows)
     cosines = vectors @ vectors.T
-    if (lacks := ~vectors.any(axis=1)).any():
+    if (lacks := np.array([not row["embedding"] for row in rows])).any():
         cosines = np.where(lacks[:, None] | lacks[None, :], likeness.all_by_words(words), cosines)
     is_close = cosines >= level.cosine
     is_free, groups = np.ones(len(rows), bool), []

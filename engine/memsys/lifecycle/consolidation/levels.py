@@ -87,7 +87,7 @@ def text_of(row: Row) -> str:
     if len(content) == READ_CHARACTERS:  # its last word, perhaps a number, may be cut
         content = content.rsplit(None, 1)[0] if content.strip() else ""
     lines = content.split("\n")
-    if (row["source"] or "").removeprefix(f"{DERIVED}:") in (level.name for level in LEVELS):
+    if row["source"] in [f"{DERIVED}:{level.name}" for level in LEVELS]:
         return "\n".join(lines[1:] or lines)
     if row["kind"] == "episode" and "started_at" in row["metadata"]:
         lines = [line for line in lines if not line.startswith(("Started ", "Outcome: "))]

@@ -86,7 +86,9 @@ async def standing(database: Database, context: Context, now: datetime, limit: i
     )
     new = [await new_observations(database, p.id, context.caller.ceiling) for p in projects]
     return Standing(
-        **tallies,
+        tiers=tallies["tiers"],
+        stages=tallies["stages"],
+        derived=tallies["derived"],
         new_observations=sum(new),
         unlinked_count=unlinked[0]["count"] if unlinked else 0,
         unlinked=[Unlinked(**dict(row)) for row in unlinked],
