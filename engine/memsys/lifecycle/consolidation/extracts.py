@@ -1,5 +1,6 @@
 """Picks the sentences that best stand for some texts. It writes no word of its own."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -37,7 +38,7 @@ def pick(texts: Sequence[str], room: int, most: int, rules_first: bool = False) 
 
     def worth(each: Extract) -> float:
         bonus = RULE_BONUS if rules_first and _RULE.search(each.text) else 1
-        return bonus * sum(weights[term] for term in sorted(left[each])) * len(left[each]) ** -0.5
+        return bonus * sum(weights[t] for t in sorted(left[each])) / math.sqrt(len(left[each]))
 
     picked: list[Extract] = []
     while len(picked) < most and (fitting := [each for each in left if len(each.text) <= room]):
