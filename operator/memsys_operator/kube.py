@@ -127,9 +127,10 @@ class Kube:
 
     def delete(self, live: Manifest) -> None:
         """Deletes this very object. A workload stays until its pods are gone."""
+        has_pods = "template" in live.get("spec", {})
         options = {
             "preconditions": {"uid": live["metadata"]["uid"]},
-            "propagationPolicy": "Foreground" if "template" in live["spec"] else "Background",
+            "propagationPolicy": "Foreground" if has_pods else "Background",
         }
         try:
             self._call("delete", self._path_of(live), body=options)

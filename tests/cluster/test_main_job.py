@@ -60,5 +60,5 @@ async def test_an_empty_spec_with_the_longest_name_gives_seven_pods_that_can_be_
         seconds=180,
     )
     assert kept < kubectl.names("pvc,secrets")
-    assert not kubectl.names("svc,netpol", "-lapp.kubernetes.io/component in (memgraph,n8n)")
+    assert not kubectl.names("svc,netpol,cm", "-lapp.kubernetes.io/component in (memgraph,n8n)")
     assert FACT in await system.recall("tyres")

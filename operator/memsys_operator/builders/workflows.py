@@ -8,7 +8,7 @@ from memsys_operator.resource.base import length_of
 
 WORKER = "worker"
 JOB = "workflow"
-DEFAULT_RESOURCES = Resources(requests={"cpu": "10m", "memory": "80Mi"}, limits={"memory": "2Gi"})
+DEFAULT_RESOURCES = Resources(requests={"cpu": "25m", "memory": "80Mi"}, limits={"memory": "2Gi"})
 # A later start would put the night's work into the working day. The workflow is overdue instead.
 STARTING_DEADLINE_SECONDS = 6 * 3600
 GRACE_SECONDS = 5  # a run that is killed resumes

@@ -774,7 +774,7 @@ spec:
           value: '{}'
         resources:
           requests:
-            cpu: 10m
+            cpu: 25m
             memory: 80Mi
           limits:
             memory: 2Gi
@@ -1266,7 +1266,7 @@ spec:
               value: '{}'
             resources:
               requests:
-                cpu: 10m
+                cpu: 25m
                 memory: 80Mi
               limits:
                 memory: 2Gi

@@ -1777,7 +1777,7 @@ spec:
           value: '{}'
         resources:
           requests:
-            cpu: 10m
+            cpu: 25m
             memory: 80Mi
           limits:
             memory: 2Gi
@@ -2193,7 +2193,7 @@ spec:
               value: '{}'
             resources:
               requests:
-                cpu: 10m
+                cpu: 25m
                 memory: 80Mi
               limits:
                 memory: 2Gi

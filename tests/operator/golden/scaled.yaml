@@ -1548,7 +1548,7 @@ spec:
           value: '{}'
         resources:
           requests:
-            cpu: 10m
+            cpu: 25m
             memory: 80Mi
           limits:
             memory: 2Gi
@@ -1968,7 +1968,7 @@ spec:
               value: '{}'
             resources:
               requests:
-                cpu: 10m
+                cpu: 25m
                 memory: 80Mi
               limits:
                 memory: 2Gi

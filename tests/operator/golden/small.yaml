@@ -613,7 +613,7 @@ spec:
           value: '{}'
         resources:
           requests:
-            cpu: 10m
+            cpu: 25m
             memory: 80Mi
           limits:
             memory: 2Gi
@@ -1006,7 +1006,7 @@ spec:
               value: '{}'
             resources:
               requests:
-                cpu: 10m
+                cpu: 25m
                 memory: 80Mi
               limits:
                 memory: 2Gi

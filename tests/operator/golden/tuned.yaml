@@ -639,7 +639,7 @@ spec:
           value: '{"ttl-sweep": "0 * * * *"}'
         resources:
           requests:
-            cpu: 10m
+            cpu: 25m
             memory: 80Mi
           limits:
             memory: 2Gi
@@ -1040,7 +1040,7 @@ spec:
               value: '{"ttl-sweep": "0 * * * *"}'
             resources:
               requests:
-                cpu: 10m
+                cpu: 25m
                 memory: 80Mi
               limits:
                 memory: 2Gi
