@@ -34,7 +34,7 @@ def list_workflows(as_json: bool) -> None:
         return print_json(reply)
     rows = [("WORKFLOW", "SCHEDULE", "NEXT", "LAST RUN")]
     for each in reply["workflows"]:
-        schedule = f"{each['schedule']} {each['time_zone']}" if each["schedule"] else "on demand"
+        schedule = f"{each['schedule']} {each['time_zone']}" if each["schedule"] else "by hand"
         run = each["last_run"]
         last = f"{_time(run['finished_at'])} {_state(run)} {run['run_id']}" if run else "never"
         coming = "OVERDUE" if each["overdue"] else _time(each["next_run"])

@@ -1,5 +1,6 @@
 """The routes that list workflows, and queue, show and undo their runs. A worker does the work."""
 
+import asyncio
 import math
 import time
 from typing import Any
@@ -39,7 +40,11 @@ def workflow_routes(engine: Engine, timetable: Timetable) -> APIRouter:
     async def awaited(request: Request, id: UUID, seconds: float) -> RunRecord:
         deadline = time.monotonic() + seconds
         while True:
-            record = await engine.runs.wait(id, min(LOOK_UP_SECONDS, deadline - time.monotonic()))
+            left = min(LOOK_UP_SECONDS, deadline - time.monotonic())
+            try:
+                record = await engine.runs.wait(id, left)
+            except asyncio.CancelledError:  # by a server whose time to drain is up
+                raise Unavailable(f"server: is stopping. Run {id} goes on; ask for it.") from None
             if record.is_over or time.monotonic() >= deadline or await request.is_disconnected():
                 return record
             # An attempt that was cut short has no worker either, for a moment.
