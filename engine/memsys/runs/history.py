@@ -100,11 +100,6 @@ async def unclaimed(database: Database, queued_before: datetime) -> list[RunReco
 
 async def prune(database: Database, workflow: str, now: datetime) -> None:
     """The last good run of each reach stays: the next may only look at what changed since."""
-    await database.execute(  # it can hold a memory's text, where no purge would reach it
-        """UPDATE workflow_runs SET input = '{}'
-        WHERE workflow = $1 AND finished_at IS NOT NULL AND input <> '{}'""",
-        workflow,
-    )
     await database.execute(
         f"""DELETE FROM workflow_runs WHERE workflow = $1 AND finished_at < $2 AND turn NOT IN (
             SELECT max(turn) FROM workflow_runs
