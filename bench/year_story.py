@@ -38,6 +38,14 @@ NUMBERS = {
     "upload limit": " MB",
     "shutdown grace period": " seconds",
 }
+REWORDINGS = (
+    "We changed {0}'s {1} to {2}.",
+    "As of this week, the {0} service has {2} as its {1}.",
+    "{0}: {1} updated, it was {3} and is {2} from now on.",
+    "After the incident review we set the {1} for {0} to {2}.",
+    "The {0} service's {1} is {2} these days.",
+    "New {1} for the {0} service: {2}.",
+)
 HABITS = (
     "use feature flags", "run on spot instances", "compress its responses", "sign its webhooks",
     "need the VPN", "deploy automatically",
@@ -122,7 +130,8 @@ def _add_facts(told, chance, count):
             values = chance.sample(choices, changes + 1)
             said = [f"The {topic} of the {service} service is {value}." for value in values]
             if changes and chance.random() < SHARE_REWORDED:
-                form, said[-1] = "reworded", f"We changed {service}'s {topic} to {values[-1]}."
+                wording = random.Random(service + topic).choice(REWORDINGS)
+                form, said[-1] = "reworded", wording.format(service, topic, *values[:-3:-1])
         weeks = sorted(chance.sample(range(WEEKS), len(said)))
         notes = [Note(week, {"content": text}) for week, text in zip(weeks, said, strict=True)]
         told.facts.append(Fact(form, question, notes))

@@ -101,6 +101,25 @@ async def test_undo_leaves_what_a_person_changed_and_says_so(engine, context, de
     assert tiers == ["cold", "hot", "hot", "hot"]
 
 
+async def test_a_later_job_is_in_the_way_only_if_it_set_the_same(engine, context, declare):
+    await store_all(engine, context, NOTES)
+    before = await state(engine, context)
+    reflected = await run(engine, context, declare(reflect))
+    cooled = await run(engine, context, declare(cool_all))
+    assert (await engine.undoer.undo(ADMIN, reflected.run_id)).left == []
+
+    async def warm(step, rows):
+        async with step.turn() as turn:
+            await changes.restate(turn, "warm", [rows[0]["key"]], tier="warm")
+
+    warmed = await run(engine, context, declare(lambda _, run: each_page(run, "warm", warm)))
+    left = (await engine.undoer.undo(ADMIN, cooled.run_id)).left
+    assert [each.reason for each in left if "(warm)" in each.reason] != []
+    for record in (warmed, cooled):
+        await engine.undoer.undo(ADMIN, record.run_id)
+    assert await state(engine, context) == before
+
+
 async def test_undo_keeps_a_memory_that_a_person_linked_to(engine, context, declare):
     ids = await store_all(engine, context, NOTES)
     record = await run(engine, context, declare(reflect))

@@ -47,7 +47,7 @@ async def _refresh(turn: Turn, uses: dict[UUID, datetime], with_global: bool) ->
                     OR m.project_id = (SELECT id FROM projects WHERE name = $6))
         ) found
         WHERE changed.key = found.key AND changed.id = ANY($2)
-        RETURNING changed.id, changed.project_id, changed.version, found.was""",
+        RETURNING changed.id, changed.project_id, found.was""",
         turn.change.now,
         list(uses),
         list(uses.values()),
@@ -56,7 +56,5 @@ async def _refresh(turn: Turn, uses: dict[UUID, datetime], with_global: bool) ->
         GLOBAL_PROJECT if with_global else None,
     )
     for row in rows:
-        turn.change.record(
-            "refresh", row["project_id"], row["id"], version=row["version"], before=row["was"]
-        )
+        turn.change.record("refresh", row["project_id"], row["id"], version=None, before=row["was"])
     return len(rows)

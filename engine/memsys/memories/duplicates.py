@@ -118,6 +118,8 @@ async def reinforce(change: Change, twin: Row, draft: Draft[NewMemory], new: dic
     kept = dict(twin) | values
     if not (said.items() <= kept.items() and new["metadata"].items() <= metadata.items()):
         await _keep_restatement(change, twin, new, [said, new["metadata"]])
+        if values.items() <= dict(twin).items():  # the restatement is then all there is to undo
+            change.record("reinforce", twin["project_id"], twin["id"], version=None, before={})
     return await records.rewrite(change, twin, "reinforce", values)
 
 

@@ -91,8 +91,10 @@ async def rewrite(change: Change, row: Row, action: str, values: dict[str, Any])
         return row
     state_before = {name: _as_json(row[name]) for name in values if name not in VERSIONED}
     state_before.pop("fingerprint", None)
-    change.record(action, row["project_id"], row["id"], version=row["version"], before=state_before)
-    if values.keys() & set(VERSIONED):
+    # An undo goes back to the version that is named.
+    replaced = row["version"] if values.keys() & set(VERSIONED) else None
+    change.record(action, row["project_id"], row["id"], version=replaced, before=state_before)
+    if replaced:
         # Versions must stay in order even if replicas' clocks disagree.
         now = max(change.now, row["updated_at"])
         await change.connection.execute(

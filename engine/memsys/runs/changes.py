@@ -38,16 +38,14 @@ async def restate(
                 AND ({" OR ".join(f"m.{n} IS DISTINCT FROM {p}" for n, p in places.items())})
         ) found
         WHERE changed.key = found.key AND changed.key = ANY($2)
-        RETURNING changed.id, changed.version, found.was""",
+        RETURNING changed.id, found.was""",
         turn.change.now,
         list(keys),
         turn.project_id,
         *state.values(),
     )
     for row in rows:
-        turn.change.record(
-            action, turn.project_id, row["id"], version=row["version"], before=row["was"]
-        )
+        turn.change.record(action, turn.project_id, row["id"], version=None, before=row["was"])
     return [row["id"] for row in rows]
 
 

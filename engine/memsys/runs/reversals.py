@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from memsys.errors import Conflict
 from memsys.guidance.keeping import Turn
-from memsys.guidance.reverting import as_it_was
+from memsys.guidance.reverting import as_it_was, undo_link, undo_unlink
 from memsys.memories import records
 from memsys.memories.forgetting import erase
+from memsys.runs.run import ACTOR_PREFIX
 from memsys.storage.database import Row
 
 Reversal = Callable[[Turn, Row], Awaitable[None]]
@@ -55,38 +56,18 @@ async def _erase(turn: Turn, entry: Row) -> None:
     if await connection.fetchval(
         """SELECT EXISTS (SELECT FROM memories WHERE superseded_by = $2)
             OR EXISTS (SELECT FROM edges WHERE (from_key = $1 OR to_key = $1)
-                AND removed_at IS NULL AND NOT suggested AND author <> $3)""",
+                AND removed_at IS NULL AND NOT suggested AND NOT starts_with(author, $3))""",
         row["key"],
         row["id"],
-        entry["actor"],
+        ACTOR_PREFIX,
     ):
         raise Conflict("another memory was linked to it since")
     await connection.execute("DELETE FROM memory_sources WHERE memory_key = $1", row["key"])
     await erase(turn.change, [row])
 
 
-@reverses("link")
-async def _unlink(turn: Turn, entry: Row) -> None:
-    before, connection = entry["detail"], turn.change.connection
-    if before["weight"] is None:
-        await connection.execute("DELETE FROM edges WHERE id = $1", entry["subject"])
-    else:
-        await connection.execute(
-            "UPDATE edges SET weight = $2, suggested = $3 WHERE id = $1",
-            entry["subject"],
-            before["weight"],
-            before["suggested"],
-        )
-
-
-@reverses("unlink")
-async def _link_again(turn: Turn, entry: Row) -> None:
-    await turn.change.connection.execute(
-        """UPDATE edges e SET removed_at = NULL WHERE id = $1 AND NOT EXISTS (
-            SELECT FROM edges WHERE removed_at IS NULL
-                AND (from_key, to_key, relation) = (e.from_key, e.to_key, e.relation))""",
-        entry["subject"],
-    )
+reverses("link")(undo_link)
+reverses("unlink")(undo_unlink)
 
 
 @reverses("propose")

@@ -61,7 +61,7 @@ class Run:
                     await self.save()
 
     async def finish(self, error: str | None = None) -> None:
-        """A failed run keeps the counts of the steps that committed. Input may be text, and goes."""
+        """A failed run keeps the counts of the steps that committed. The input is not kept."""
         async with self.database.transaction() as connection:
             if error is None:
                 await self._write_progress(connection, {})

@@ -11,6 +11,7 @@ from memsys.guidance.keeping import Keeper, Turn
 from memsys.model.access import ADMIN, Caller, Context
 from memsys.runs.queue import Runs
 from memsys.runs.reversals import reverse
+from memsys.runs.run import ACTOR_PREFIX
 from memsys.storage.database import Row
 
 PAGE = 200
@@ -22,6 +23,12 @@ UNDONE = "undone"
 _IS_IN_FORCE = f"""{{0}}.action NOT IN ('{UNDONE}', 'undo', 'purge') AND NOT EXISTS (
     SELECT FROM journal mark WHERE mark.subject = {{0}}.subject AND mark.action = '{UNDONE}'
         AND (mark.detail->>'entry')::bigint = {{0}}.id OFFSET 0)"""
+
+# Another job's bookkeeping is no obstacle, unless it set what this entry did.
+_IS_BESIDE_IT = f"""coalesce(starts_with(later.actor, '{ACTOR_PREFIX}') AND (
+    SELECT bool_and(name IN ('tier', 'lifecycle', 'refreshed_at', 'associated_revision',
+        'unlinked_at') AND NOT coalesce(j.detail->'before' ? name, false))
+    FROM jsonb_object_keys(later.detail->'before') name), false)"""
 
 
 class Left(BaseModel):
@@ -87,6 +94,7 @@ async def _still_in_force(turn: Turn, entries: list[Row]) -> list[Row]:
             SELECT later.actor || ' (' || later.action || ')'
             FROM (SELECT * FROM journal WHERE subject = j.subject OFFSET 0) later
             WHERE later.id > j.id AND later.run_id <> j.run_id AND {_IS_IN_FORCE.format("later")}
+                AND NOT {_IS_BESIDE_IT}
             ORDER BY later.id DESC LIMIT 1) AS changed_by
         FROM journal j WHERE j.id = ANY($1) AND {_IS_IN_FORCE.format("j")} ORDER BY j.id DESC""",
         [entry["id"] for entry in entries],
