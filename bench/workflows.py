@@ -33,7 +33,11 @@ async def plant(engine, count):
         job = "".join(chance.choices("bcdfgklmnprstvz", k=3)) + chance.choice(["ara", "olo", "ine"])
         said = [f"The port of the {job} service is {port}." for port in (number + 1, 9000)]
         said.append(f"As we found before, {texts[number * MEMORIES_PER_PLANT][0]}")
-        await engine.storer.store_all(cached.CONTEXT, [NewMemory(content=text) for text in said])
+        new = [
+            NewMemory(content=text, occurred_at=engine.clock() - timedelta(days=days))
+            for text, days in zip(said, (30, 0, 0), strict=True)
+        ]
+        await engine.storer.store_all(cached.CONTEXT, new)
     for number in range(count // MEMORIES_PER_SESSION):
         await _converse(engine, f"session-{number}", texts[number * MEMORIES_PER_SESSION][0])
     await engine.database.execute(
@@ -43,7 +47,7 @@ async def plant(engine, count):
 
 
 async def _converse(engine, session, subject):
-    context, at = cached.CONTEXT, engine.keeper.clock()
+    context, at = cached.CONTEXT, engine.clock()
     await engine.sessions.touch(context, session, at, "plugin", {})
     error, build = f"ImportError: no module named {session.replace('-', '_')}", "make build"
     for number, fields in enumerate(
