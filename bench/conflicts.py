@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 from memsys.text.claims import replaces
-from memsys.text.conflicts import disagreement
 from memsys.text.restating import restates
+from memsys.text.rivalry import rivalry
 
 COLUMNS = ("pairs", "conflict", "superseded", "merge")
 WRONG = {"same": "superseded", "changed": "merge", "different": "superseded merge"}
@@ -24,7 +24,7 @@ def main():
     counts = Counter()
     for pair in (json.loads(line) for line in lines if line.strip()):
         a, b, label = pair["a"], pair["b"], pair["label"]
-        seen = (True, disagreement(a, b), replaces(a, b), restates(a, b))
+        seen = (True, rivalry(a, b), replaces(a, b), restates(a, b))
         for column in (column for column, is_seen in zip(COLUMNS, seen, strict=True) if is_seen):
             counts[label, column] += 1
             if column in WRONG[label]:

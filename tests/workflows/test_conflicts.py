@@ -7,7 +7,7 @@ import pytest
 from memsys.errors import Conflict
 from memsys.lifecycle.pairs import inbox, statements
 from memsys.model.access import Caller
-from memsys.model.requests import Edit
+from memsys.model.requests import Edit, NewMemory
 from memsys_workflows.runner import drain
 from tests.support.engines import recall, store, store_all
 from tests.support.pairs import current, drop_guesses, edges, pending
@@ -90,7 +90,8 @@ async def test_a_chain_ends_with_its_newest_value(engine, context, clock, in_tur
     assert record.counts == NOTHING | {"superseded": 8}
     assert await current(engine, context) == {id}
     for id, time in times.items():
-        assert (await recall(engine, context, "relay port", as_of=time.isoformat()))[0] == [id]
+        found, _ = await recall(engine, context, "relay port", as_of=time.isoformat())
+        assert times.keys() & found == {id}
 
 
 @pytest.mark.parametrize("resolves_between", [True, False])
@@ -209,3 +210,29 @@ async def test_a_run_leaves_what_its_token_cannot_see(engine, context, in_turn):
     await drain(engine, "conflict-resolver")
     assert (await engine.runs.get(record.run_id)).counts == NOTHING
     assert await state(engine, context) == before
+
+
+async def test_an_announced_change_outranks_the_old_value_among_look_alikes(engine, context, clock):
+    services = [
+        f"{start}{end}"
+        for start in "bal cor dun fen gar hol jun kel mor nav".split()
+        for end in "ix or an el us".split()
+    ]
+    olds = await store_all(
+        engine,
+        context,
+        [f"The port of the {name} service is {8000 + n}." for n, name in enumerate(services)],
+    )
+    clock.advance(days=1)
+    changes = [
+        NewMemory(content=f"We changed {name}'s port to {9000 + n}.")
+        for n, name in enumerate(services)
+    ]
+    news = await engine.storer.store_all(context, changes)
+    assert [new.conflicts for new in news] == [[old] for old in olds]
+    for name, new in list(zip(services, news, strict=True))[::10]:
+        found, _ = await recall(engine, context, f"What is the port of the {name} service?")
+        assert found[0] == new.id
+    await drop_guesses(engine, context)
+    assert (await run(engine, context, "contradiction-check")).counts == {"conflicts": 50}
+    assert await resolve(engine, context) == NOTHING | {"proposed": 50}

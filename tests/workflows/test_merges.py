@@ -2,7 +2,6 @@
 
 import pytest
 
-from memsys.memories import merges
 from memsys.model.graph import NewEdge
 from memsys.model.requests import Edit, Recall
 from tests.support.engines import recall, store, store_all
@@ -126,14 +125,13 @@ async def test_repeats_of_two_sensitivities_are_only_proposed(engine, context):
     assert record.counts == {"merged": 0, "proposed": 1, "withdrawn": 0}
 
 
-async def test_the_memories_of_a_merge_find_each_other(engine, context):
+async def test_the_memories_of_a_merge_are_forgotten_together(engine, context):
     one, two = await store_all(engine, context, [THROUGH, VIA])
     (proposal,) = await proposed(engine, context)
     merged = (await engine.decider.accept(context, proposal.id)).memory_id
 
     async def kin(id):
-        async with engine.database.connection() as connection:
-            return await merges.find(connection, [id], "restricted")
+        return [each.id for each in (await engine.forgetter.preview_ids(context, [id])).preview[1:]]
 
     assert (await kin(merged), await kin(one)) == ([one, two], [two, merged])
     await engine.forgetter.restore(context, two)

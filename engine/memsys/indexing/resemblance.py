@@ -16,12 +16,17 @@ from memsys.model.fields import Sensitivity
 from memsys.storage.database import Connection, Row
 from memsys.storage.projects import find_projects
 from memsys.storage.selection import Selection
-from memsys.text.conflicts import MAX_CHARACTERS, disagreement
+from memsys.text.announcements import announcement
+from memsys.text.conflicts import MAX_CHARACTERS
+from memsys.text.restating import gist
+from memsys.text.rivalry import rivalry
+from memsys.text.terms import document_terms, term_key
 
 SIMILAR_COSINE = 0.92
 CANDIDATES = 12
 MAX_LINKS = 5
 RAREST_TERMS = 4
+SUBJECT_TERMS = 6
 
 # What a job derived repeats its sources, and must not outdate one of them.
 _QUOTES_OTHERS = "starts_with(coalesce(m.source, ''), 'derived:')"
@@ -51,6 +56,7 @@ class Linker:
         for subject in subjects:
             selection = Selection([projects[subject["project"]]], "restricted", self.now)
             nearest = await self._nearest(selection, subject)
+            nearest += await self._of_the_same_subject(selection, subject["content"])
             others = await self._statements(
                 [ref.memory_key for ref in nearest if ref.memory_key != subject["key"]]
             )
@@ -82,16 +88,30 @@ class Linker:
                 self.connection, selection, self.space, vector, CANDIDATES
             )
         terms = np.frombuffer(subject["term_keys"], KEY_TYPE).tolist()
+        return await self._sharing(selection, terms, RAREST_TERMS)
+
+    async def _of_the_same_subject(self, selection: Selection, content: str) -> list[ChunkRef]:
+        """An announced change is nearer to other announcements than to what it changes."""
+        if not (told := announcement(content)):
+            return []
+        wanted = (
+            {*told.subject, *(told.old.words if told.old else ())} if told.new else {*told.whole}
+        )
+        words = " ".join(word for word in told.text.split() if wanted.intersection(gist(word)))
+        terms = list({term_key(term.text) for term in document_terms(words)})
+        return await self._sharing(selection, terms, SUBJECT_TERMS) if terms else []
+
+    async def _sharing(self, selection: Selection, terms: list[int], most: int) -> list[ChunkRef]:
         counts = await lexical.frequencies(self.connection, selection, terms)
         shared = sorted((count, term) for term, count in counts.items() if count > 1)
         total = selection.projects[0].chunk_count
-        weights = {term: lexical.rarity(count, total) for count, term in shared[:RAREST_TERMS]}
+        weights = {term: lexical.rarity(count, total) for count, term in shared[:most]}
         return await lexical.search(self.connection, selection, weights, CANDIDATES)
 
     async def _link_one(self, subject: Row, others: list[Row]) -> Resemblance:
         similar = [(o, c) for o in others if (c := _cosine(subject, o)) >= SIMILAR_COSINE]
         similar.sort(key=lambda pair: -pair[1])
-        rivals = [(o, r) for o in others if (r := disagreement(o["content"], subject["content"]))]
+        rivals = [(o, r) for o in others if (r := rivalry(o["content"], subject["content"]))]
         edges: list[tuple[int, str, float, str | None]] = [
             *((other["key"], "similar", cosine, None) for other, cosine in similar[:MAX_LINKS]),
             *((other["key"], "contradicts", 1.0, reason) for other, reason in rivals[:MAX_LINKS]),

@@ -5,7 +5,7 @@ import re
 from datetime import timedelta
 from uuid import UUID
 
-from memsys.memories import derivatives
+from memsys.memories import derivatives, merges
 from memsys.model.fields import Sensitivity
 from memsys.storage.database import Connection, Row
 
@@ -24,8 +24,11 @@ _SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]")
 async def find(connection: Connection, ids: list[UUID], ceiling: Sensitivity) -> list[UUID]:
     """Those made of the same events, or of messages from the time that it was stored.
 
-    What a person pinned or confirmed is no mere copy. What memsys derived from them is added.
+    What a person pinned or confirmed is no mere copy. What memsys derived from them, or merged
+    with them, is added.
     """
+    kin = await merges.find(connection, ids, ceiling)
+    ids = ids + kin
     originals = await connection.fetch(
         f"""SELECT {_COLUMNS}, forgotten_at, left(metadata ->> 'quote', {READ_CHARACTERS}) AS quote
         FROM memories m WHERE id = ANY($1) AND NOT {_IS_A_DIGEST}""",
@@ -50,7 +53,7 @@ async def find(connection: Connection, ids: list[UUID], ceiling: Sensitivity) ->
         any(row["forgotten_at"] for row in originals),  # then it is being purged
     )
     found = await asyncio.to_thread(_repeating, originals, candidates) if candidates else []
-    return found + await derivatives.find(connection, ids + found, ceiling)
+    return kin + found + await derivatives.find(connection, ids + found, ceiling)
 
 
 async def empty_working_states(connection: Connection, keys: list[int]) -> None:

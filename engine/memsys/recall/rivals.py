@@ -69,4 +69,5 @@ def _asks_for_the_older(older: Scored, newer: Scored, reason: str | None) -> boo
         return True
     names_old = bool((older.keywords & ~newer.keywords).any())
     names_new = bool((newer.keywords & ~older.keywords).any())
-    return reason != "polarity" and names_old and not names_new
+    # An announced change is in other words, so what only the older one has need not be its value.
+    return reason not in ("polarity", "change") and names_old and not names_new

@@ -8,7 +8,7 @@ from array import array
 
 import numpy as np
 
-from memsys.text.restating import NOT, gist
+from memsys.text.announcements import announcement, meaningful
 
 MAX_WORDS = 40
 """A longer statement is only found by its negation."""
@@ -26,7 +26,7 @@ class Blocks:
         self._wanted = array("b")
 
     def add(self, key: int, text: str, time: float, is_wanted: bool) -> None:
-        words = [word for word in gist(text) if word != NOT]
+        words = meaningful(text)
         hashes = [*map(hash, words)]
         whole = sum(hashes)
         # The first is a block of its own, so that no crowd separates a statement from its denial.
@@ -34,10 +34,16 @@ class Blocks:
         if 1 < len(words) <= MAX_WORDS:
             sums += [whole - each for each in hashes]
             sums += [  # a number with its unit
-                whole - hashes[place] - hashes[place + 1]
-                for place, word in enumerate(words[:-1])
+                whole - sum(hashes[place:end])
+                for place, word in enumerate(words)
                 if word[0].isdigit()
+                for end in range(place + 2, min(place + 4, len(words)) + 1)
             ]
+        if told := announcement(text):  # it takes the keys of the statement that it changes
+            sums.append(sum(map(hash, told.whole)) + _WHOLE)
+            if told.new:
+                extras = {(), told.perhaps, told.new.unit, told.old.words if told.old else ()}
+                sums += [sum(map(hash, told.subject + extra)) for extra in extras]
         self._sums.extend([each & _MASK for each in sums])
         self._counts.append(len(sums))
         self._keys.append(key)

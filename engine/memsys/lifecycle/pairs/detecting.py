@@ -15,7 +15,7 @@ from memsys.runs.changes import Link, link
 from memsys.runs.run import Run, Step
 from memsys.storage.database import Row
 from memsys.storage.projects import find_projects
-from memsys.text.conflicts import disagreement
+from memsys.text.rivalry import rivalry
 
 _COLUMNS = """m.content, m.affirmed_at, $5::timestamptz IS NULL OR m.updated_at > $5 OR EXISTS (
     SELECT FROM (SELECT * FROM journal WHERE subject = m.id OFFSET 0) j
@@ -81,5 +81,5 @@ async def _rivals(run: Run, pairs: list[tuple[int, int]]) -> list[Link]:
         Link(one, other, "contradicts", reason=reason, suggested=True)
         for one, other in unlinked
         if one in rows and other in rows
-        if (reason := disagreement(rows[other]["content"], rows[one]["content"]))
+        if (reason := rivalry(rows[other]["content"], rows[one]["content"]))
     ]

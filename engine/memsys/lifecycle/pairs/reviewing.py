@@ -17,8 +17,9 @@ from memsys.model.requests import Filters, Recall
 from memsys.recall.search import Searcher
 from memsys.storage.database import Parameters, Row
 from memsys.storage.selection import Selection
-from memsys.text.conflicts import MAX_CHARACTERS, disagreement
+from memsys.text.conflicts import MAX_CHARACTERS
 from memsys.text.restating import restates
+from memsys.text.rivalry import rivalry
 
 CANDIDATES = 50
 SHOWN_CHARACTERS = 500
@@ -35,7 +36,7 @@ class OpenConflict(BaseModel):
     newer: Side | None
     """None for the text that was given."""
     differs_in: str | None
-    """polarity, number or name; or the reason that a caller gave for the edge."""
+    """polarity, number, name or change; or the reason that a caller gave for the edge."""
     doubt: str | None = None
     """Why conflict-resolver leaves it to a person."""
     edge_id: UUID | None = None
@@ -62,7 +63,7 @@ async def against_text(searcher: Searcher, context: Context, text: str, limit: i
     found = [
         OpenConflict(older=_side(dict(hit)), newer=None, differs_in=reason)
         for hit in recalled.results
-        if hit.kind != "conversation" and (reason := disagreement(hit.content, text))
+        if hit.kind != "conversation" and (reason := rivalry(hit.content, text))
         if not restates(hit.content, text)
     ]
     return Detected(
