@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import subprocess
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -220,14 +221,16 @@ def test_switching_back_stops_every_schedule_but_the_users(n8n, memsys, users_ow
     assert by_hand(n8n, "ttl-sweep")[0] == "success"
 
 
-def test_data_from_a_system_with_other_keys_gets_a_new_credential(n8n):
-    """As after a restore: the database is old, and the volume and the master key are new."""
+def test_old_data_gets_the_token_of_today(n8n, memsys):
+    """As after a restore: the database is old, and the volume and the admin token are new."""
     n8n.stop()
-    (n8n.folder / ".n8n/config").unlink()
-    n8n.master_key = "another master key"
+    shutil.rmtree(n8n.folder / ".n8n")
+    wanted = {"name": "successor", "scopes": ["admin"]}
+    n8n.token = memsys.http.post("/v1/tokens", json=wanted).json()["token"]
     n8n.replace_pod(runner="cronjob")
     n8n.sign_in()
     assert by_hand(n8n, "ttl-sweep")[0] == "success"
+    assert last_run(memsys, "ttl-sweep")["requested_by"] == "successor"
 
 
 def test_the_gateway_answers_503_while_memsys_is_away(n8n, memsys):

@@ -63,7 +63,6 @@ class N8n:
     def __init__(self, folder, database_url, memsys):
         self.folder, self.memsys = Path(folder), memsys
         self.token = memsys.token
-        self.master_key = "the master key"
         self.log = self.folder / "n8n.log"
         self.process = None
         port, address = free_port(), urlsplit(database_url)
@@ -102,7 +101,7 @@ class N8n:
                 timeout=SECONDS,
                 **output,
             )
-            assert done.returncode == 0, self.log.read_text()
+            assert done.returncode == 0, self.log.read_text()[-3000:]
             environment = self._environment(container(built.workload))
             self.process = subprocess.Popen(["n8n"], cwd=self.folder, env=environment, **output)
         wait_until(self._has_gateway, SECONDS, "n8n's gateway")
@@ -127,7 +126,7 @@ class N8n:
         return self.http.post("/webhook/memory-gateway", json=body, headers=headers)
 
     def _has_gateway(self):
-        assert self.process.poll() is None, self.log.read_text()
+        assert self.process.poll() is None, self.log.read_text()[-3000:]
         try:
             return self.gateway().status_code == 401 and self.http.get("/rest/settings").is_success
         except httpx.TransportError:
@@ -145,7 +144,7 @@ class N8n:
         return volume
 
     def _environment(self, container):
-        secrets = {"token": self.token, "master": self.master_key, "password": ""}
+        secrets = {"token": self.token, "master": "the master key", "password": ""}
         given = {
             one["name"]: one.get("value") or secrets[one["valueFrom"]["secretKeyRef"]["key"]]
             for one in container["env"]
