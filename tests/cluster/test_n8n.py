@@ -23,7 +23,7 @@ def test_n8n_has_schedules_only_while_it_is_the_runner(operator):
 
     with restricted_namespace(operator) as kubectl:
         system = System(kubectl)
-        assert run_by("n8n") >= {"memsys-memory-gateway", "memsys-ttl-sweep"}
+        assert run_by("n8n") >= {"memsys-memory-gateway", "memsys-active-pruning"}
         assert run_by("cronjob") == {"memsys-memory-gateway"}
         shown = kubectl("logs", "team-n8n-0", "-c", "workflows") + str(kubectl.get("configmaps"))
         assert system.secret("team-auth")["token"] not in shown
