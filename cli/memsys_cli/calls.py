@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 import sys
 import textwrap
@@ -10,7 +11,10 @@ from typing import Any
 import click
 
 from memsys.errors import InvalidArgument
-from memsys_cli.client import call_tool, json_option, print_json, request
+from memsys.home import Home
+from memsys_cli.client import call_tool, json_option, print_json, request, server_token
+from memsys_hooks import surveys
+from memsys_hooks.project import locate
 
 SHOWN_CHARACTERS = 600
 
@@ -24,12 +28,14 @@ _project = click.option("--project", help="Default: MEMSYS_PROJECT, else from th
 @click.option("--kind", help="Such as fact, decision or preference.")
 @click.option("--tag", "tags", multiple=True, help="May be repeated.")
 @click.option("--importance", type=int, help="1 to 5.")
+@click.option("--file", "files", multiple=True, help="A path that it is about; may be repeated.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A memory that this replaces.")
 @_project
 @json_option
-def store(text: str, as_json: bool, **options: Any) -> None:
+def store(text: str, as_json: bool, files: tuple[str, ...], **options: Any) -> None:
     """Store TEXT as a memory. With -, read it from standard input."""
-    reply = call_tool("memory_store", {"content": text_of(text), **options})
+    about = {"files": [_from_the_top(file) for file in files]} if files else {}
+    reply = _call_with_hashes("memory_store", {"content": text_of(text), **about, **options})
     if as_json:
         return print_json(reply)
     click.echo(f"{reply['status']} {reply['id']}")
@@ -61,6 +67,8 @@ def recall(query: str, as_json: bool, **options: Any) -> None:
         content = _CONTROL.sub("", hit["content"][:SHOWN_CHARACTERS])
         ellipsis = " ..." if len(hit["content"]) > SHOWN_CHARACTERS else ""
         click.echo(textwrap.indent(content + ellipsis, "      "))
+        if stale := hit.get("stale"):
+            click.secho(f"      stale: {_CONTROL.sub('', stale)}", fg="yellow")
         if hit["explain"]:
             shares = [f"{name} {v:+.3f}" for name, v in hit["explain"].items() if round(v, 3)]
             click.secho(f"      {'  '.join(shares)}", dim=True)
@@ -82,7 +90,7 @@ def call(tool: str, arguments: str, project: str | None) -> None:
         raise InvalidArgument(f"JSON: {error}. Give an object in single quotes.") from None
     if project and isinstance(values, dict):
         values["project"] = project
-    print_json(call_tool(tool, values))
+    print_json(_call_with_hashes(tool, values))
 
 
 @click.command()
@@ -100,6 +108,10 @@ def status(as_json: bool) -> None:
         click.echo(f"  {name:<{width}}{state:<6}{component['detail']}")
     for name, progress in reply.get("building", {}).items():
         click.echo(f"Building {name}: {progress['done']} of {progress['total']} memories")
+    for trouble, which in (reply.get("workflows") or {}).items():
+        if which:
+            named = ", ".join(which) if isinstance(which, list) else which
+            click.echo(f"Workflows {trouble}: {named}")
 
 
 def text_of(argument: str) -> str:
@@ -115,6 +127,18 @@ def text_of(argument: str) -> str:
             f"standard input: byte {error.start} is not UTF-8. Convert it, for example with iconv."
         ) from None
     return text.replace("\r\n", "\n").rstrip("\n")
+
+
+def _from_the_top(file: str) -> str:
+    """A shell completes paths from the current folder."""
+    root, path = locate(os.getcwd())[1], os.path.abspath(file)
+    is_inside = root and path.startswith(f"{root}/") and os.path.lexists(file)
+    return path.removeprefix(f"{root}/") if is_inside else file
+
+
+def _call_with_hashes(tool: str, arguments: Any) -> Any:
+    surveys.before_call(tool, arguments, os.getcwd(), server_token(Home.at()))
+    return call_tool(tool, arguments)
 
 
 def _warn_if_degraded(reply: dict[str, Any]) -> None:

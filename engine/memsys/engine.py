@@ -59,6 +59,7 @@ from memsys.recall.usage import UsageLog
 from memsys.runs.queue import Runs
 from memsys.runs.undoing import Undoer
 from memsys.settings import Settings
+from memsys.staleness.tracker import Tracker
 from memsys.storage.database import Database
 from memsys.storage.migrate import migrate
 from memsys.tokens import Tokens
@@ -157,6 +158,7 @@ class Engine:
             briefer=self.briefer,
             triggers=self.triggers,
             observer=self.observer,
+            tracker=Tracker(self.database, clock),
         )
         self.behaviours = Behaviours(parts, clock)
         self.upkeep.add(self.behaviours.settle_neglected, SETTLE_SECONDS)

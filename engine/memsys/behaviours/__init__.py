@@ -3,5 +3,15 @@
 # Behaviours of one event run in the order of these imports.
 # isort: off
 from memsys.behaviours import recording, closing, recalling, guarding, commits, linking, errors
+from memsys.behaviours import watching
 
-__all__ = ["closing", "commits", "errors", "guarding", "linking", "recalling", "recording"]
+__all__ = [
+    "closing",
+    "commits",
+    "errors",
+    "guarding",
+    "linking",
+    "recalling",
+    "recording",
+    "watching",
+]

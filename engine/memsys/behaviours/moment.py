@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid4, uuid5
 
@@ -32,6 +32,8 @@ class Moment:
     switched_on: set[str]
     now: datetime
     result: Result
+    skew: timedelta
+    """How far the sender's clock is behind."""
     summary: str | None = None
     """Of the session, in one line."""
     _turn: Turn | None = None

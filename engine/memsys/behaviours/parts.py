@@ -31,4 +31,4 @@ class Parts:
     briefer: Briefer
     triggers: Triggers
     observer: Observer
-    tracker: Tracker | None = None
+    tracker: Tracker

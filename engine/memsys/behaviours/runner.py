@@ -11,6 +11,13 @@ from memsys.behaviours.closing import read_messages
 from memsys.behaviours.moment import Moment
 from memsys.behaviours.parts import Parts
 from memsys.behaviours.registry import BEHAVIOURS, SWITCHES, Behaviour, Switch, switched_on
+from memsys.behaviours.watching import (
+    IGNORED_SKEW,
+    STALENESS,
+    WITHOUT_A_SESSION,
+    answer_survey,
+    skew_of,
+)
 from memsys.behaviours.wire import Report, Reports, Result, Results, clean
 from memsys.clock import Clock
 from memsys.errors import InvalidArgument, MemsysError, Unavailable
@@ -47,11 +54,11 @@ class Behaviours:
         seconds = min(reports.budget_ms / 1000, MAX_BUDGET_SECONDS) - SECONDS_TO_REPLY
         deadline = asyncio.get_running_loop().time() + seconds
         switches = {name: on for name, on in reports.switches.items() if name in SWITCHES}
-        results = []
+        skew, results = skew_of(reports.sent_at, self._clock()), []
         for event in reports.events:
             result = Result(id=clean(event.get("id"))[:128] if isinstance(event, dict) else "")
             try:
-                await self._handle_one(caller, event, switches, deadline, result)
+                await self._handle_one(caller, event, switches, deadline, skew, result)
             except Unavailable:
                 raise
             except MemsysError as error:
@@ -69,12 +76,26 @@ class Behaviours:
             await read_messages(self._parts, session.context, session.id, enabled)
 
     async def _handle_one(
-        self, caller: Caller, event: Any, switches: dict[str, bool], deadline: float, result: Result
+        self,
+        caller: Caller,
+        event: Any,
+        switches: dict[str, bool],
+        deadline: float,
+        skew: timedelta,
+        result: Result,
     ) -> None:
         report = Report.parse(event)
         hook = report.hook
         if hook.hook_event_name == "Ping":
             result.context = PONG
+            return
+        # A time in the future would hold off every later report of a file.
+        skew = min(skew, self._clock() + IGNORED_SKEW - report.at)
+        enabled = switched_on(switches)
+        if hook.hook_event_name in WITHOUT_A_SESSION:
+            if STALENESS in enabled:
+                context = Context(caller, report.project)
+                await answer_survey(self._parts.tracker, context, report, skew, result)
             return
         if not hook.session_id:
             raise InvalidArgument("hook.session_id: is missing. It is required.")
@@ -82,8 +103,7 @@ class Behaviours:
         session = await self._parts.sessions.touch(
             context, hook.session_id, report.at, report.layer, switches
         )
-        enabled = switched_on(switches)
-        moment = Moment(self._parts, context, report, session, enabled, self._clock(), result)
+        moment = Moment(self._parts, context, report, session, enabled, self._clock(), result, skew)
         due = [
             behaviour
             for behaviour in BEHAVIOURS

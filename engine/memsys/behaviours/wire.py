@@ -6,10 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from memsys.memories.baselines import MAX_PATH_BYTES, path_of
 from memsys.model import fields as f
 from memsys.model.access import DEFAULT_PROJECT, ProjectName
 from memsys.model.arguments import Arguments
+from memsys.staleness.watching import MAX_PATHS, Watched
 from memsys.text.cleaning import storable, without_colours
+from memsys.text.secrets import redact
 
 MAX_EVENTS = 200
 MAX_TEXT = 200_000
@@ -28,10 +31,21 @@ def _as_time(value: Any) -> datetime:
     return datetime.fromtimestamp(value, UTC)
 
 
+def _as_path(name: str) -> str:
+    path = path_of(name)
+    if path.split("/")[0] == "..":
+        raise ValueError("leads out of the worktree. Give a path inside it")
+    if len(path.encode()) > MAX_PATH_BYTES:
+        raise ValueError(f"is longer than the maximum of {MAX_PATH_BYTES} bytes. Leave it out")
+    return path
+
+
 Text = Annotated[str, BeforeValidator(clean)]
 Name = Annotated[Text, AfterValidator(lambda text: text[:256].strip())]
 Time = Annotated[datetime, BeforeValidator(_as_time)]
 Id = Annotated[Text, Field(min_length=1, max_length=128)]
+Path = Annotated[Text, Field(min_length=1), AfterValidator(_as_path)]
+Commit = Annotated[str, Field(pattern="^[0-9a-f]{7,64}$")]
 Object = Annotated[dict[str, Any], BeforeValidator(lambda v: v if isinstance(v, dict) else {})]
 
 
@@ -84,6 +98,15 @@ class Line(_Lenient):
     at: Time | None = None
 
 
+class File(_Lenient):
+    path: Path
+    hash: Id | None = None
+    """None if it is missing."""
+    written_at: Time | None = None
+    is_touched: bool = False
+    moved_to: Annotated[Path, AfterValidator(redact)] | None = None
+
+
 class Report(_Lenient):
     id: Id
     at: Time
@@ -99,6 +122,10 @@ class Report(_Lenient):
     """What memsys writes on the user's machine."""
     places: list[Name] = []
     utc_offset: Annotated[int, Field(gt=-86400, lt=86400)] = 0
+    files: Annotated[list[File], Field(max_length=2 * MAX_PATHS)] = []
+    worktree: Id = "unnamed"
+    """Tells apart the checkouts of a project."""
+    commit: Commit | None = None
 
 
 class Reports(_Lenient):
@@ -107,6 +134,8 @@ class Reports(_Lenient):
     switches: dict[str, bool] = {}
     budget_ms: Annotated[float, Field(ge=0), f.Number] = 1200
     """How long the sender will still wait."""
+    sent_at: Time | None = None
+    """By the sender's clock."""
 
 
 class Result(BaseModel):
@@ -121,6 +150,9 @@ class Result(BaseModel):
     actions: list[dict[str, Any]] = []
     dropped: list[str] = []
     """The behaviours whose answer failed or was late."""
+    survey: bool | None = None
+    """The script should ask which files matter, and report them."""
+    watch: list[Watched] | None = None
 
 
 class Results(BaseModel):

@@ -53,7 +53,7 @@ class Reader:
                 *bind.values,
             )
         shown, names = rows[: request.limit], selection.project_names
-        unmarked = {"stale": None} if request.is_of_the_past else {}
+        unmarked: dict[str, Any] = {"stale": None} if request.is_of_the_past else {}
         return Page(
             results=[
                 Excerpt(**dict(row) | unmarked, project=names[row["project_id"]]) for row in shown

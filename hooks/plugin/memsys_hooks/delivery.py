@@ -3,11 +3,12 @@
 import os
 import time
 
-from memsys_hooks import Json, actions, events, home, spool
+from memsys_hooks import Json, actions, events, home, spool, surveys
 from memsys_hooks.exclusions import Exclusions
 from memsys_hooks.files import parse_json, read_text, remove
 from memsys_hooks.link import Link
 from memsys_hooks.transcript import Transcript
+from memsys_hooks.worktrees import top_of
 
 REQUEST_SECONDS = 20
 MOST_EVENTS = 25
@@ -34,10 +35,20 @@ def deliver_some(link: Link, gently: bool) -> bool:
             break
         if "transcript" in entry:
             _send_transcript(entry, link, exclusions)
-        batch[name] = entry["event"]
+        batch[name] = _without_excluded_files(entry["event"], exclusions)
     if batch:
         _send(batch, link)
     return True
+
+
+def _without_excluded_files(event: Json, exclusions: Exclusions) -> Json:
+    def is_allowed(file: Json) -> bool:
+        paths = [file[name] for name in ("path", "moved_to") if name in file]
+        return not any(exclusions.covers(os.path.join(top_of(event), path)) for path in paths)
+
+    if "files" not in event:
+        return event
+    return event | {"files": list(filter(is_allowed, event["files"]))}
 
 
 def _load(name: str) -> Json | None:
@@ -62,6 +73,9 @@ def _send(batch: dict[str, Json], link: Link) -> None:
         remove(spool.path(name))
     for (_, event), result in answered:
         actions.notify(event, result, link.settings, time.monotonic() + actions.NOTIFY_SECONDS)
+    asking = {(e["project"], top_of(e)): e for (_, e), result in answered if result.get("survey")}
+    for event in asking.values():
+        surveys.start(event)
     if any(event["hook"]["hook_event_name"] == "SessionEnd" for event in batch.values()):
         _forget_the_old()
 
@@ -85,7 +99,8 @@ def _send_transcript(entry: Json, link: Link, exclusions: Exclusions) -> None:
 def _forget_the_old() -> None:
     before = time.time() - KEPT_SECONDS
     spool.expire(before)
-    folders = [home.path("hooks", "sessions"), home.path("hooks", "links"), spool.path("refused")]
+    folders = [home.path("hooks", name) for name in ("sessions", "links", "surveys")]
+    folders.append(spool.path("refused"))
     for folder in [*folders, spool.path()]:  # where a hook that was killed leaves its draft
         try:
             for file in os.scandir(folder):

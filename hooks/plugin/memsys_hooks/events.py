@@ -36,6 +36,12 @@ def is_answered(hook: Json) -> bool:
     return name in ANSWERED or (name == "PostToolUse" and hook.get("tool_name") == "Bash")
 
 
+def may_tell_of_files(hook: Json) -> bool:
+    name, tool = hook["hook_event_name"], str(hook.get("tool_name"))
+    is_writing = name == "PostToolUse" and (tool in _EDITORS or _is_ours(tool))
+    return is_writing or name in ("SessionStart", "Stop")
+
+
 def build(hook: Json, settings: Json, occasion: str) -> Json:
     """`occasion` tells apart events that look the same."""
     sent, cwd = _reduced(hook), hook.get("cwd")

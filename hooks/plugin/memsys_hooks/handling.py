@@ -40,6 +40,10 @@ def handle(received: bytes, deadline: float) -> Json:
     if occasion is None:
         return {}
     event = events.build(hook, settings, occasion)
+    if events.may_tell_of_files(hook) and settings.get("switches", {}).get("staleness", True):
+        from memsys_hooks import sightings
+
+        event |= sightings.of_event(hook, event, exclusions, deadline)
     if may_block:
         _keep(events.transcript_event(event, []), link, hook.get("transcript_path"))
     if may_block or events.is_answered(hook):
@@ -114,6 +118,10 @@ def _let_spool_pass(link: Link, seconds: float, insist: bool = False) -> None:
 
 
 def _act(event: Json, result: Json, link: Link, deadline: float) -> None:
+    if result.get("survey"):
+        from memsys_hooks import surveys
+
+        surveys.start(event)
     if result.get("actions"):
         from memsys_hooks import actions
 

@@ -95,6 +95,7 @@ class Link:
             "events": events,
             "switches": self.settings.get("switches", {}),
             "budget_ms": max(1, int((deadline - time.monotonic()) * 1000)),
+            "sent_at": time.time(),
         }
         url, bearer = f"{self.server.url}/v1/hooks", {"Authorization": f"Bearer {token}"}
         try:

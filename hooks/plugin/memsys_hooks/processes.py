@@ -1,12 +1,21 @@
 """Starts work that outlives the hook, and Claude Code too."""
 
 import os
+import sys
 import time
 
 from memsys_hooks import home
 from memsys_hooks.files import write_file
 
 REVIVE_SECONDS = 30
+
+_PACKAGES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def start_module(name: str, *arguments: str) -> None:
+    """Runs `main` of one of these modules, detached."""
+    code = f"import sys; sys.path.insert(0, sys.argv[1]); import memsys_hooks.{name} as s; s.main()"
+    start_detached([sys.executable, "-IS", "-c", code, _PACKAGES, *arguments])
 
 
 def start_detached(argv: list[str]) -> None:

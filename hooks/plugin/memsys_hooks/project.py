@@ -39,6 +39,24 @@ def repository_of(folder: str) -> tuple[str | None, str | None]:
     return _name(git_folder), root
 
 
+def head_commit(root: str) -> str | None:
+    """None before the first commit, and where git keeps its refs in a reftable."""
+    git = f"{root}/.git"
+    if os.path.isfile(git):
+        git = os.path.join(root, _read(git).removeprefix("gitdir:").strip())
+    head = _read(f"{git}/HEAD").strip()
+    if head.startswith("ref:"):
+        shared, ref = os.path.join(git, _read(f"{git}/commondir").strip()), head[4:].strip()
+        if not (head := _read(f"{shared}/{ref}").strip()):
+            before, found, _ = _read(f"{shared}/packed-refs").partition(f" {ref}\n")
+            head = before.rpartition("\n")[2] if found else ""
+    return head if is_commit(head) else None
+
+
+def is_commit(text: object) -> bool:
+    return isinstance(text, str) and len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
 def project_of_remote(url: str) -> str:
     """`host/owner/name`, the same over SSH and HTTPS, and without credentials."""
     if url.startswith(("/", ".", "file:")):

@@ -2,20 +2,17 @@
 
 import os
 import select
-import sys
 import time
 
 from memsys_hooks import home, spool
 from memsys_hooks.files import Locked, fingerprint
 from memsys_hooks.link import Fault, Link
-from memsys_hooks.processes import start_detached
+from memsys_hooks.processes import start_module
 
 PATIENCE_SECONDS = 600  # after the last hook
 PAUSES = (0.25, 0.5, 1, 2, 3)
 POLL_SECONDS = 0.003
 
-_START = "import sys; sys.path.insert(0, sys.argv[1]); import memsys_hooks.sender as s; s.main()"
-_PACKAGES = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _started: list[float] = []  # when this process last started a sender
 
 
@@ -52,7 +49,7 @@ def wake() -> bool:
         if _started and time.monotonic() - _started[-1] < 1:
             return True  # it is on its way
     try:
-        start_detached([sys.executable, "-IS", "-c", _START, _PACKAGES])
+        start_module("sender")
     except OSError:
         return False
     _started[:] = [time.monotonic()]

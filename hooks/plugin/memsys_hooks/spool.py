@@ -19,6 +19,7 @@ MOST_SET_ASIDE = 100
 _WORTH = {
     "SessionStart": 1,
     "PostToolUseFailure": 1,
+    "Files": 1,
     "PreCompact": 2,
     "PostCompact": 2,
     "UserPromptSubmit": 3,

@@ -8,6 +8,7 @@ import uuid
 from contextlib import suppress
 from typing import BinaryIO
 
+from memsys_hooks import surveys
 from memsys_hooks.bridge import protocol
 from memsys_hooks.bridge.link import Excluded, Link, NoAnswer
 from memsys_hooks.bridge.offer import Offer
@@ -19,6 +20,7 @@ WATCH_SECONDS = 2.0
 
 class Session:
     def __init__(self, folder: str, output: BinaryIO) -> None:
+        self._folder = folder
         self._link = Link(folder)
         self._offer = Offer()
         self._output = output
@@ -93,6 +95,9 @@ class Session:
             return self._greet(request)
         if request["method"] == "tools/list":
             return self._list(request)
+        if request["method"] == "tools/call":
+            call = params_of(request)
+            surveys.before_call(str(call.get("name")), call.get("arguments"), self._folder)
         may_repeat = request["method"] != "tools/call" or self._make_repeatable(params_of(request))
         return self._link.insist(request, self._revision, may_repeat, cancelled)
 
