@@ -76,9 +76,7 @@ class N8n:
             "N8N_PORT": str(port),
             "N8N_RUNNERS_BROKER_PORT": str(free_port()),
             "N8N_SECURE_COOKIE": "false",
-            # Each of these would call n8n's makers.
-            "N8N_DISABLED_MODULES": "mcp-registry,community-packages",
-            "N8N_LICENSE_AUTO_RENEW_ENABLED": "false",
+            "N8N_LICENSE_AUTO_RENEW_ENABLED": "false",  # it would call n8n's makers
             "DB_POSTGRESDB_HOST": query.get("host") or unquote(address.hostname),
             "DB_POSTGRESDB_PORT": str(query.get("port") or address.port or 5432),
             "DB_POSTGRESDB_USER": query.get("user") or unquote(address.username),

@@ -133,11 +133,14 @@ class _Restore:
                 f"n8n's data stays in the backup, as the target has no n8n on {manifest.n8n}."
             )
             return None
-        if not _has_master_key(self.site, self.backup):
+        if not manifest.master_key_fingerprint:
+            self.outcome.say("n8n starts on its restored data only with the key that it had.")
+        elif not _has_master_key(self.site, self.backup):
             self.outcome.say(
-                "Without the master key of the backup's system, n8n cannot read its saved "
-                "credentials: enter them again in n8n, or give this system that key."
+                "n8n's data stays in the backup, as n8n would not start on it without the master "
+                "key of the backup's system. To get it, restore into a system that has that key."
             )
+            return None
         return n8n
 
 

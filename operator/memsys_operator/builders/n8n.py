@@ -21,6 +21,8 @@ ROLE = DATABASE = "n8n"
 PASSWORD_KEY = "password"
 WORKFLOWS_FOLDER = "/etc/memsys-workflows"
 
+# They call n8n's makers. Another version may lack one, and would then refuse to start.
+_OFFLINE = pods.env("N8N_DISABLED_MODULES", "mcp-registry,community-packages")
 # As a container's first process, a shell ignores SIGTERM unless it has a trap.
 _AWAIT_POSTGRES = "trap 'exit 1' TERM\nuntil pg_isready -q; do sleep 1; done\n"
 _CREATE_DATABASE = _AWAIT_POSTGRES + postgres.psql_script(
@@ -61,6 +63,7 @@ def build(system: MemorySystem) -> Part:
                 EXECUTIONS_DATA_PRUNE_HARD_DELETE_INTERVAL="1",
                 GENERIC_TIMEZONE=schedules.time_zone(system),
             ),
+            *([_OFFLINE] if settings.image in (None, DEFAULT_IMAGE) else []),
         ],
         **pods.store_probes(pods.http_get("/healthz"), pods.http_get("/healthz/readiness")),
     }

@@ -49,10 +49,10 @@ async def test_its_database_comes_back_and_the_old_one_is_set_aside(with_n8n, n8
 async def test_the_key_stays_out_and_its_lack_is_told(with_n8n, n8n, target):
     with ZipFile(with_n8n) as members:
         assert not any(KEY.encode() in members.read(name) for name in members.namelist())
-    name, url = await n8n("b")
+    name, url = await n8n("b", "its own")
     outcome = succeeded(await restored(Site(target, n8n_database=name, master_key="b"), with_n8n))
-    assert "enter them again" in outcome.message
-    assert await value(url, "SELECT name::text FROM workflow") == "nightly"
+    assert "would not start on it without the master key" in outcome.message
+    assert await value(url, "SELECT name::text FROM workflow") == "its own"
 
 
 async def test_a_failure_of_either_part_changes_neither(with_n8n, n8n, target, laptop, tmp_path):

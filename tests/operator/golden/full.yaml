@@ -1216,6 +1216,8 @@ spec:
           value: '1'
         - name: GENERIC_TIMEZONE
           value: UTC
+        - name: N8N_DISABLED_MODULES
+          value: mcp-registry,community-packages
         startupProbe:
           httpGet:
             path: /healthz
@@ -1361,6 +1363,8 @@ spec:
           value: '1'
         - name: GENERIC_TIMEZONE
           value: UTC
+        - name: N8N_DISABLED_MODULES
+          value: mcp-registry,community-packages
         - name: WORKFLOWS_DIGEST
           value: DIGEST
         image: n8nio/n8n:2.39.8
