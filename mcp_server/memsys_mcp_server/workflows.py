@@ -83,7 +83,7 @@ def workflow_routes(engine: Engine, timetable: Timetable) -> APIRouter:
         """With the query parameter wait, waits up to so many seconds for its end."""
         seconds = Patience.parse(dict(request.query_params)).wait
         await history.require_visible(engine.database, request.state.caller, id := _id(run_id))
-        return await awaited(request, id, seconds)
+        return history.as_shown_to(request.state.caller, await awaited(request, id, seconds))
 
     @routes.post("/runs/{run_id}/undo", openapi_extra=_body(UndoRequest))
     async def undo_run(request: Request, run_id: str) -> RunRecord:

@@ -166,6 +166,22 @@ async def test_a_token_runs_and_sees_no_more_than_it_reaches(system, working, pr
         assert (await listed(system, who))["last_run"] == everywhere | {"counts": {}}
 
 
+async def test_a_formatted_page_is_in_no_list_and_for_no_other_token(system, working, project):
+    path = "/v1/workflows/agent-output-visual-formatter/run"
+    body = {"wait": True, "input": {"markdown": "Salaries"}}
+    tokens = [
+        (await system.request("POST", "/v1/tokens", {"name": name, "scopes": ["write"]}))["token"]
+        for name in ("author", "colleague")
+    ]
+    assert "Salaries" in (await send(system, "POST", path, body)).text
+    own = (await send(system, "POST", path, body | {"project": project}, tokens[0])).json()
+    for listing in ("/v1/workflows", "/v1/workflows/runs"):
+        assert "Salaries" not in str(await system.request("GET", listing))
+    path = f"/v1/workflows/runs/{own['run_id']}"
+    author, colleague = [(await send(system, "GET", path, None, who)).json() for who in tokens]
+    assert "Salaries" in author["output"]["html"] and colleague == own | {"output": None}
+
+
 async def test_the_commands_run_list_and_undo(system, working, project):
     edited, *_ = await system.store(NOTES, project)
     dry = await memsys("workflow", "run", NAME, "--project", project, "--dry-run")

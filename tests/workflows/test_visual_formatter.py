@@ -25,3 +25,12 @@ async def test_markdown_becomes_a_page_with_its_scripts_escaped(engine, context)
 async def test_with_no_input_it_does_nothing(engine, context):
     record = await run(engine, context, NAME)
     assert (record.counts, record.output) == ({"formatted": 0}, None)
+
+
+async def test_the_page_is_dropped_after_an_hour(engine, context, clock):
+    id = (await run(engine, context, NAME, markdown=REPORT)).run_id
+    await run(engine, context, "ttl-sweep")
+    assert (await engine.runs.get(id)).output
+    clock.advance(hours=2)
+    await run(engine, context, "ttl-sweep")
+    assert (await engine.runs.get(id)).output is None

@@ -15,7 +15,11 @@ from memsys.storage.database import Database
 from memsys.workflow_list import find
 
 KEPT = timedelta(days=365)
+FORMATTER = "agent-output-visual-formatter"
+"""Its output is the caller's own text, which no purge reaches."""
+PAGE_KEPT = timedelta(hours=1)
 
+_LISTED = COLUMNS.replace("output", f"CASE WHEN workflow <> '{FORMATTER}' THEN output END output")
 _IS_WHOLE = "only_project IS NULL AND NOT dry_run"
 # Counts and output tell of everything that the run could see.
 _IS_VISIBLE = """($1::text[] IS NULL OR only_project = ANY($1))
@@ -36,7 +40,7 @@ async def runs(database: Database, caller: Caller, wanted: RunsWanted) -> list[R
     if wanted.workflow and wanted.workflow != UNDO:
         find(wanted.workflow)
     rows = await database.fetch(
-        f"""SELECT {COLUMNS} FROM workflow_runs WHERE {_IS_VISIBLE}
+        f"""SELECT {_LISTED} FROM workflow_runs WHERE {_IS_VISIBLE}
             AND ($3::text IS NULL OR workflow = $3) AND ($4::text IS NULL OR only_project = $4)
             AND ($5::text IS NULL OR status = $5)
             AND ($6::uuid IS NULL OR turn < (SELECT turn FROM workflow_runs WHERE id = $6))
@@ -64,12 +68,17 @@ async def require_visible(database: Database, caller: Caller, id: UUID) -> None:
         )
 
 
+def as_shown_to(caller: Caller, record: RunRecord) -> RunRecord:
+    is_private = record.workflow == FORMATTER and record.requested_by != caller.name
+    return record.model_copy(update={"output": None}) if is_private else record
+
+
 async def latest(
     database: Database, names: list[str]
 ) -> tuple[dict[str, RunRecord], dict[str, RunRecord]]:
     """Of real runs in every project: each workflow's last that ended, and its first still open."""
     rows = await database.fetch(
-        f"""SELECT {COLUMNS} FROM unnest($1::text[]) given (name), LATERAL (
+        f"""SELECT {_LISTED} FROM unnest($1::text[]) given (name), LATERAL (
             (SELECT * FROM workflow_runs WHERE workflow = given.name AND {_IS_WHOLE}
                 AND NOT {IS_OPEN} ORDER BY turn DESC LIMIT 1)
             UNION ALL
@@ -107,6 +116,12 @@ async def prune(database: Database, workflow: str, now: datetime) -> None:
             GROUP BY only_project, ceiling, status)""",
         workflow,
         now - KEPT,
+    )
+    await database.execute(
+        """UPDATE workflow_runs SET output = NULL
+        WHERE workflow = $1 AND output IS NOT NULL AND finished_at < $2""",
+        FORMATTER,
+        now - PAGE_KEPT,
     )
 
 
