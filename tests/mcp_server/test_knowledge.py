@@ -64,6 +64,16 @@ def test_a_repeated_lesson_adds_nothing_unless_it_is_filed_elsewhere(api):
     assert (same, other["status"]) == ({"id": one["id"], "status": "duplicate"}, "created")
 
 
+def test_a_lesson_is_not_crowded_out_by_those_of_other_domains(api):
+    query = "we ran out of database connections"
+    crowd = [f"When we ran out of database connections, restart node {n}" for n in range(40)]
+    items = [{"content": each, "kind": "learning", "domain": "ops"} for each in crowd]
+    api.call("memory_create", items=items)
+    own = api.call("learning", operation="store", content=LESSONS["pool"][0], domain="database")
+    found = api.call("learning", operation="apply", query=query, domain="database")
+    assert ids(found["results"]) == [own["id"]]
+
+
 def procedure(api, operation, **arguments):
     return api.call("procedure", operation=operation, **arguments)
 

@@ -15,7 +15,7 @@ from memsys.model import fields as f
 from memsys.model.access import Context
 from memsys.model.arguments import Arguments
 from memsys.model.memory import Excerpt, Hit
-from memsys.model.requests import Listing, NewMemory, Recall
+from memsys.model.requests import Filters, Listing, NewMemory, Recall
 from memsys.recall.relevance import Relevance
 from memsys.recall.search import Searcher
 from memsys.recall.usage import UsageLog
@@ -43,11 +43,13 @@ class Filing(Arguments):
             "limit": limit,
         }
 
+    def shelf(self) -> Filters:
+        return Filters(domain=self.domain, metadata={"agent": self.agent} if self.agent else {})
+
     def rules_out(self, lesson: Hit) -> bool:
         """One with no type of error may bear on any."""
-        its = {"error_type": self.error_type} | lesson.metadata | {"domain": lesson.domain}
-        wanted = self.labels() | ({"domain": self.domain} if self.domain else {})
-        return any(its.get(name) != value for name, value in wanted.items())
+        its = lesson.metadata.get("error_type", self.error_type)
+        return self.error_type is not None and its != self.error_type
 
 
 class Learnt(BaseModel):
@@ -113,7 +115,12 @@ class Lessons:
         if not chosen:
             # Recall always has a best hit. The bar for showing a memory unasked often has none.
             found = await self.relevance.find(
-                context, situation, limit=limit, kinds=["learning"], skip=filing.rules_out
+                context,
+                situation,
+                limit=limit,
+                kinds=["learning"],
+                within=filing.shelf(),
+                skip=filing.rules_out,
             )
             chosen = [await self._whole(context, hit, max_bytes) for hit in found]
         await note_use(self.keeper.database, self.usage, context, [hit.id for hit in chosen])

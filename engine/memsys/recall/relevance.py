@@ -48,11 +48,13 @@ class Relevance:
         *,
         limit: int | None = None,
         kinds: Sequence[Kind] = (),
+        within: Filters | None = None,
         skip: Callable[[Hit], bool] | None = None,
         as_search: bool = False,
     ) -> list[Hit]:
         """Best first; a score is the margin over the bar. It counts no use.
 
+        `within` narrows the candidates before they are chosen, and `skip` drops some afterwards.
         `as_search`: the text is a search's words, a command or a path, so only words count.
         """
         text = _readable(text)
@@ -67,7 +69,7 @@ class Relevance:
                 visible = await Selection.of(connection, context, self._clock(), Filters(), True)
                 if not (chunks := sum(project.chunk_count for project in visible.projects)):
                     return []
-                selection = _showable(visible, kinds)
+                selection = _showable(visible, kinds, within or Filters())
                 counts = await lexical.frequencies(connection, selection, list(terms))
                 subject, found = Subject.of(text, terms, counts, chunks), []
                 if keywords := subject.keywords():
@@ -108,9 +110,10 @@ def _readable(text: str) -> str:
     return storable(without_colours(text)).strip()
 
 
-def _showable(visible: Selection, kinds: Sequence[Kind]) -> Selection:
+def _showable(visible: Selection, kinds: Sequence[Kind], within: Filters) -> Selection:
     ceiling = "sensitive" if visible.ceiling == "restricted" else visible.ceiling
-    return replace(visible, ceiling=ceiling, filters=Filters(kinds=list(kinds)))
+    filters = within.model_copy(update={"kinds": list(kinds)})
+    return replace(visible, ceiling=ceiling, filters=filters)
 
 
 async def _read(
