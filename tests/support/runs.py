@@ -1,7 +1,9 @@
 """Runs workflows in this process, and compares a project before and after."""
 
 from memsys.model.access import ADMIN
+from memsys.storage.outbox import NEW_TEXT
 from memsys_workflows.runner import run_here
+from tests.support.waiting import eventually
 
 _IN_PROJECT = "project_id = (SELECT id FROM projects WHERE name = $1)"
 _OF_A_MEMORY = f"= ANY(ARRAY(SELECT key FROM memories WHERE {_IN_PROJECT}))"
@@ -17,14 +19,27 @@ _STATE = {
 }
 
 
+async def indexed(engine, context):
+    """On a busy machine a store leaves its vectors and edges to a loop in the background."""
+    query = f"SELECT FROM outbox WHERE consumer = $2 AND memory_key {_OF_A_MEMORY}"
+
+    async def is_done():
+        return not await engine.database.fetch(query, context.project, NEW_TEXT)
+
+    if engine.models.serving.space:
+        await eventually(is_done, 120)
+
+
 async def run(engine, context, name, dry_run=False, **given):
     """A run in this project alone, which must succeed."""
+    await indexed(engine, context)
     record = await run_here(engine, name, project=context.project, dry_run=dry_run, given=given)
     assert record.status == "succeeded", record.error
     return record
 
 
 async def state(engine, context):
+    await indexed(engine, context)
     await engine.usage.flush()
     found = {}
     for table, query in _STATE.items():

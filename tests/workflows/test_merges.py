@@ -2,8 +2,10 @@
 
 import pytest
 
+from memsys.engine import Engine
 from memsys.model.graph import NewEdge
 from memsys.model.requests import Edit, Recall
+from memsys.storage.database import Database
 from tests.support.engines import recall, store, store_all
 from tests.support.pairs import current, drop_guesses, edges, pending
 from tests.support.runs import run, run_checked
@@ -138,12 +140,9 @@ async def test_the_memories_of_a_merge_are_forgotten_together(engine, context):
     assert (await kin(merged), await kin(two)) == ([one], [])
 
 
-async def test_without_vectors_only_the_same_order_is_proposed(engine, context):
-    await store_all(engine, context, [THROUGH, VIA])
-    await store_all(engine, context, ["By default, it writes CSV", "It writes CSV by default"])
-    await engine.database.execute(
-        "DELETE FROM vectors WHERE project_id = (SELECT id FROM projects WHERE name = $1)",
-        context.project,
-    )
-    (proposal,) = await proposed(engine, context)
+async def test_without_vectors_only_the_same_order_is_proposed(new_database, context):
+    async with Engine(Database(await new_database()), None) as plain:
+        await store_all(plain, context, [THROUGH, VIA])
+        await store_all(plain, context, ["By default, it writes CSV", "It writes CSV by default"])
+        (proposal,) = await proposed(plain, context)
     assert {memory.content for memory in proposal.memories} == {THROUGH, VIA}
