@@ -1,6 +1,6 @@
 import pytest
 
-from memsys.model.access import ADMIN
+from memsys.model.access import ADMIN, Context
 from memsys.model.requests import NewMemory
 from memsys_workflows.runner import run_here
 from tests.support.runs import run, run_checked, state
@@ -73,3 +73,10 @@ async def test_no_text_stays_in_the_row_of_a_run(engine, context):
         "SELECT r::text FROM workflow_runs r WHERE only_project = $1", context.project
     )
     assert len(rows) == 4 and "turquoise" not in str([row[0] for row in rows])
+
+
+async def test_a_run_in_one_project_learns_nothing_of_another(engine, project):
+    hidden = await engine.storer.store(Context(ADMIN, f"{project}-secret"), NewMemory(content=FACT))
+    given = {"action": "store", "content": FACT, "supersedes": [str(hidden.id)]}
+    record = await run_here(engine, NAME, project=project, given=given)
+    assert record.error.startswith("supersedes: there is no memory")

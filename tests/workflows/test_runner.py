@@ -16,6 +16,7 @@ from memsys_workflows.declaring import Workflow, declared
 from memsys_workflows.generate import listing
 from tests.support.engines import store, store_all
 from tests.support.runs import run, run_checked, state
+from tests.support.waiting import eventually
 
 NOTES = ["The ferry leaves at dawn", "Cranes lift containers", "Tides turn", "Pilots board early"]
 
@@ -56,7 +57,8 @@ def test_the_generated_list_is_current():
     assert workflow_list.FILE.read_text() == listing(), "run make generate"
 
 
-@pytest.mark.parametrize("name", declared())
+# drm-canary judges the whole system, so it has this test on one that no other test has touched.
+@pytest.mark.parametrize("name", [name for name in declared() if name != "drm-canary"])
 async def test_with_nothing_to_work_on_every_count_is_zero(engine, context, name):
     record = await run(engine, context, name)
     assert record.counts == dict.fromkeys(workflow_list.find(name).counts, 0)
@@ -151,6 +153,36 @@ async def test_an_interrupted_run_resumes_and_counts_each_row_once(engine, conte
     record = await runner.run_here(engine, name, project=context.project, cause="schedule")
     assert (record.run_id, record.attempts, record.counts) == (queued.run_id, 2, {"cooled": 4})
     assert len(seen) == 5
+
+
+async def test_crashes_use_up_a_runs_attempts_and_stops_do_not(
+    engine, context, declare, monkeypatch
+):
+    monkeypatch.setattr(runner, "STOP_SECONDS", 60)
+    entered = asyncio.Event()
+
+    async def hang(engine, run):
+        entered.set()
+        await asyncio.Event().wait()
+
+    async def take_it():
+        await eventually(lambda: runner.drain(engine, name))  # a stopped one's lock may linger
+        return await engine.runs.get(queued.run_id)
+
+    queued = await engine.runs.add(context, name := declare(hang))
+    for _ in range(runner.MAX_ATTEMPTS):
+        entered.clear()
+        task = asyncio.create_task(take_it())
+        await asyncio.wait_for(entered.wait(), 60)
+        task.cancel()
+        await asyncio.wait([task])
+    declare(cool_all)
+    assert (await take_it()).status == "succeeded"
+
+    queued = await engine.runs.add(context, name)
+    for _ in range(runner.MAX_ATTEMPTS):
+        await engine.runs.start_next(name)
+    assert "interrupted 5 times" in (await take_it()).error
 
 
 async def test_twins_take_turns(engine, context, declare):

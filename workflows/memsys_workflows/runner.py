@@ -1,6 +1,8 @@
 """Does the runs in the queue. Never call it in the process that answers recall."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -18,6 +20,7 @@ from memsys.runs.run import Run, TakenOver
 from memsys_workflows.declaring import Input, Workflow, declared
 
 MAX_ATTEMPTS = 5
+STOP_SECONDS = 2.0
 TWIN_SECONDS = 1.0
 MODEL_SECONDS = 120.0
 
@@ -65,10 +68,14 @@ async def drain(engine: Engine, name: str) -> bool:
 
 async def _attempt(engine: Engine, name: str, run: Run) -> str | None:
     """Returns why it failed."""
-    if run.attempt > MAX_ATTEMPTS:
+    if run.interruptions >= MAX_ATTEMPTS:
         return f"it was interrupted {MAX_ATTEMPTS} times. Look for a memory limit or an outage."
     try:
         await (_undo(engine, run) if name == UNDO else _work(engine, declared()[name], run))
+    except asyncio.CancelledError:
+        with suppress(Unavailable, TimeoutError):
+            await asyncio.wait_for(run.note_stop(), STOP_SECONDS)
+        raise
     except (Unavailable, TakenOver):
         raise
     except MemsysError as error:

@@ -15,6 +15,8 @@ from memsys.storage.database import Connection, Database, Row
 from memsys.storage.projects import Project, find_projects
 
 ACTOR_PREFIX = "workflow:"
+_STOPS = "orderly stops"
+"""Their number is kept in the checkpoint, beside the phases."""
 
 
 class TakenOver(Conflict):
@@ -40,10 +42,26 @@ class Run:
         self.output: dict[str, Any] = row["output"] or {}
         """Saved with each step. A purge does not reach it, so give ids, not a memory's text."""
         # No workflow has the review scope, so none can decide a proposal.
+        projects = frozenset({self.project}) if self.project else None
         self.caller = Caller(
-            f"{ACTOR_PREFIX}{row['workflow']}", frozenset({"write"}), None, row["ceiling"]
+            f"{ACTOR_PREFIX}{row['workflow']}", frozenset({"write"}), projects, row["ceiling"]
         )
         self._checkpoint: dict[str, Any] = row["checkpoint"]
+
+    @property
+    def interruptions(self) -> int:
+        """Earlier attempts that a crash or an outage ended."""
+        return self.attempt - 1 - int(self._checkpoint.get(_STOPS, 0))
+
+    async def note_stop(self) -> None:
+        """Its process was asked to end, which says nothing against the run."""
+        await self.database.execute(
+            """UPDATE workflow_runs SET checkpoint = checkpoint || $3
+            WHERE id = $1 AND attempts = $2""",
+            self.id,
+            self.attempt,
+            {_STOPS: self._checkpoint.get(_STOPS, 0) + 1},
+        )
 
     async def each_project(self, phase: str, work: Callable[["Step"], Awaitable[None]]) -> None:
         """Calls `work` for each project, and again for as long as it sets `resume_at`."""
