@@ -9,6 +9,8 @@ from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 
+import asyncpg
+
 from bench import cached
 from bench.backup import Watch, postgres_in
 from memsys.activity.events import Event
@@ -65,10 +67,13 @@ async def _converse(engine, session, subject):
 
 
 async def measure(url, postmaster, count, names):
-    """For each workflow: seconds and CPU seconds of a first run, and of a second."""
-    embedder = make_embedder(Settings(model_dir=Settings.from_environment().model_dir))
-    await embedder.prepare()
+    """For each workflow, on a copy of its own: seconds and CPU seconds of two runs."""
+    settings = Settings(model_dir=Settings.from_environment().model_dir)
     clock, postgres, found = SettableClock(), Watch(None, postmaster), defaultdict(dict)
+
+    async def engine_on(database):
+        await (embedder := make_embedder(settings)).prepare()
+        return Engine(Database(url.replace("/postgres?", f"/{database}?")), embedder, clock=clock)
 
     async def timed(call):
         before = time.perf_counter(), time.process_time() + postgres.postgres_cpu()
@@ -76,19 +81,24 @@ async def measure(url, postmaster, count, names):
         after = time.perf_counter(), time.process_time() + postgres.postgres_cpu()
         return result, [end - start for start, end in zip(before, after, strict=True)]
 
-    async with Engine(Database(url), embedder, clock=clock) as engine:
+    async with await engine_on("postgres") as engine:
         await engine.indexer.index.hnsw.build_missing(engine.models.serving.space)
         await plant(engine, count)
-        async with engine.database.private_connection() as connection:
-            await connection.execute("VACUUM ANALYZE")
         clock.ahead = timedelta(days=IDLE_DAYS)
         engine.usage.note(list(range(1, count, 20)) * 5)
         await engine.usage.flush()
-        for name in names:
+        async with engine.database.private_connection() as connection:
+            await connection.execute("VACUUM ANALYZE")
+    admin = await asyncpg.connect(url.replace("/postgres?", "/template1?"))
+    for name in names:
+        await admin.execute("CREATE DATABASE trial TEMPLATE postgres STRATEGY file_copy")
+        async with await engine_on("trial") as engine:
             first, found[name]["first"] = await timed(run_here(engine, name))
             assert first.status == "succeeded", f"{name}: {first.error}"
             _, found[name]["again"] = await timed(run_here(engine, name))
-            print(count, name, first.counts, _rounded(found[name]), flush=True)
+        await admin.execute("DROP DATABASE trial WITH (FORCE)")
+        print(count, name, first.counts, _rounded(found[name]), flush=True)
+    await admin.close()
     return found
 
 

@@ -3,26 +3,14 @@
 import os
 import subprocess
 
-import pytest
-
 from memsys_hooks import worktrees
 from memsys_hooks.exclusions import Exclusions
 from memsys_hooks.project import head_commit
 from memsys_hooks.worktrees import Worktree
-from tests.hooks.support import Machine, Recorder
+from tests.hooks import conftest as hooks
 from tests.support.server import wait_until
 
-
-@pytest.fixture
-def recorder():
-    with Recorder() as running:
-        yield running
-
-
-@pytest.fixture
-def machine(tmp_path, recorder):
-    with Machine(tmp_path, recorder.url, recorder.token) as made:
-        yield made
+machine, recorder = hooks.machine, hooks.recorder
 
 
 def test_only_allowed_regular_files_inside_the_worktree_are_reported(machine, recorder):

@@ -25,6 +25,13 @@ def clean_environment(**settings):
     return kept | {name: str(value) for name, value in settings.items()}
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def wait_until(condition, seconds=60, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

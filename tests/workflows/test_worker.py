@@ -23,7 +23,7 @@ from memsys.storage.embedded import EmbeddedPostgres
 from memsys.workflow_list import workflows
 from memsys_workflows import worker
 from tests.support.engines import store_all
-from tests.support.server import MEMSYS, Server, clean_environment, wait_until
+from tests.support.server import MEMSYS, Server, clean_environment, has_ended, wait_until
 from tests.support.waiting import eventually
 from tests.workflows.test_runner import declare  # noqa: F401
 
@@ -107,13 +107,6 @@ def workers(server):
         with suppress(psutil.Error):
             found += [process] * ("worker" in process.cmdline() and "workflow" in process.cmdline())
     return found
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture

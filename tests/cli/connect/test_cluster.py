@@ -21,7 +21,7 @@ from memsys_cli.diagnosis.hops import run_hops
 from tests.cli.doctor.api_server import ApiServer
 from tests.operator.systems import body
 from tests.support.ports import reserve_port
-from tests.support.server import wait_until
+from tests.support.server import has_ended, wait_until
 
 EVERYWHERE = "/apis/memsys.dev/v1alpha1/memorysystems"
 IN_AGENTS = "/apis/memsys.dev/v1alpha1/namespaces/agents/memorysystems"
@@ -67,13 +67,6 @@ class Cluster:
     def diagnosis(self):
         [hop] = run_hops(claude_code.forward_hops(self.user.home)).hops
         return f"{hop.state} {hop.detail}"
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture
