@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from memsys.embedding.embedder import Vectors
-from memsys.graph import algorithms
 from memsys.guidance.keeping import Keeper
 from memsys.indexing.hnsw import Space
 from memsys.indexing.pgvector import decode_all
@@ -101,6 +100,8 @@ def _topics(rows: list[Row], min_cosine: float | None) -> list[Cluster]:
 
 def _communities(cosines: Vectors, min_cosine: float) -> list[list[int]]:
     """Louvain, because no one threshold fits both loose and tight topics."""
+    from memsys.graph import algorithms  # networkx is slow to load
+
     count = len(cosines)
     # Some models give even unrelated texts a high cosine.
     unrelated = np.clip(np.quantile(cosines, 0.05), 0, MAX_UNRELATED)

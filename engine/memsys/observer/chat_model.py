@@ -6,9 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx
-import ollama
 
-from memsys.embedding.ollama import ollama_client
 from memsys.errors import MemsysError
 from memsys.settings import Settings
 from memsys.text.secrets import redact
@@ -24,6 +22,8 @@ class ChatError(MemsysError):
 
 class ChatModel:
     def __init__(self, settings: Settings) -> None:
+        from memsys.embedding.ollama import ollama_client  # slow to load, and seldom needed
+
         url = settings.chat_url or settings.ollama_url
         setting = "MEMSYS_CHAT_URL" if settings.chat_url else "MEMSYS_OLLAMA_URL"
         self.name = settings.chat_model
@@ -49,6 +49,8 @@ class ChatModel:
 
     @asynccontextmanager
     async def _reporting_faults(self, seconds: float) -> AsyncIterator[None]:
+        import ollama
+
         try:
             async with asyncio.timeout(seconds):
                 yield

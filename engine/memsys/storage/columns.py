@@ -11,7 +11,7 @@ UNVERSIONED = (
     "key", "id", "project_id", "session_id", "position", "created_at", "fingerprint", "tier",
     "lifecycle", "pinned", "affirmed_at", "use_count", "last_used_at", "valid_from", "valid_to",
     "superseded_at", "superseded_by", "forgotten_at", "stale", "commit",
-    "heat", "first_used_at", "refreshed_at", "placed_at",
+    "heat", "first_used_at", "refreshed_at", "placed_at", "associated_revision", "unlinked_at",
 )  # fmt: skip
 
 EVERY_COLUMN = ", ".join(UNVERSIONED + VERSIONED)

@@ -57,7 +57,7 @@ async def test_the_key_stays_out_and_its_lack_is_told(with_n8n, n8n, target):
 
 async def test_a_failure_of_either_part_changes_neither(with_n8n, n8n, target, laptop, tmp_path):
     name, url = await n8n("b", "made meanwhile")
-    site = Site(target, n8n_database=name)
+    site = Site(target, n8n_database=name, master_key=KEY)
     databases = f"SELECT count(*) FROM pg_database WHERE starts_with(datname, '{name}')"
     before = await rows(target), await rows(url)
     cut = rewritten(with_n8n, tmp_path / "cut", lambda _, m: m.update({MEMBER: m[MEMBER][:-30]}))
@@ -72,7 +72,7 @@ async def test_a_swap_that_fails_is_told_and_the_next_run_ends_it(
     with_n8n, n8n, target, monkeypatch
 ):
     name, url = await n8n("b", "made meanwhile")
-    site, swap = Site(target, n8n_database=name), N8nPostgres.swap
+    site, swap = Site(target, n8n_database=name, master_key=KEY), N8nPostgres.swap
 
     async def swap_while_n8n_is_back(*arguments):
         async with connected(url):
