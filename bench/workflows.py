@@ -16,7 +16,7 @@ from bench.backup import Watch, postgres_in
 from memsys.activity.events import Event
 from memsys.embedding.providers import make_embedder
 from memsys.engine import Engine
-from memsys.model.requests import NewMemory
+from memsys.model.requests import NewMemory, Recall
 from memsys.settings import Settings
 from memsys.storage.database import Database
 from memsys.workflow_list import workflows
@@ -41,14 +41,16 @@ async def plant(engine, count):
         ]
         await engine.storer.store_all(cached.CONTEXT, new)
     for number in range(count // MEMORIES_PER_SESSION):
-        await _converse(engine, f"session-{number}", texts[number * MEMORIES_PER_SESSION][0])
+        subject = texts[number * MEMORIES_PER_SESSION][0]
+        await _converse(engine, f"session-{number}", subject, is_read=number % 2)
     await engine.database.execute(
         """UPDATE memories SET importance = 1 + key % 5,
+            tier = CASE WHEN key % 40 = 1 THEN 'cold' ELSE tier END,
             expires_at = CASE WHEN key % 50 = 0 THEN now() END"""
     )
 
 
-async def _converse(engine, session, subject):
+async def _converse(engine, session, subject, is_read):
     context, at = cached.CONTEXT, engine.clock()
     await engine.sessions.touch(context, session, at, "plugin", {})
     error, build = f"ImportError: no module named {session.replace('-', '_')}", "make build"
@@ -63,7 +65,20 @@ async def _converse(engine, session, subject):
     ):
         event = Event(id=f"{session}-{number}", at=at, session_id=session, **fields)
         await engine.activity.append(context, event)
+    if is_read:
+        read = "UPDATE events SET is_unread = false WHERE session_id = $1"
+        await engine.database.execute(read, session)
     await engine.sessions.mark(context, session, "ended_at", at)
+
+
+async def use(engine, count):
+    """One memory in 20 is busy, and some recalls get feedback."""
+    for text, _ in cached.texts(count)[:count:MEMORIES_PER_SESSION]:
+        recalled = await engine.searcher.recall(cached.CONTEXT, Recall(query=text))
+        trace_id = engine.traces.note(cached.CONTEXT, text, recalled).trace_id
+        await engine.traces.give_feedback(cached.CONTEXT, trace_id, [recalled.results[0].id], [])
+    engine.usage.note(list(range(1, count, 20)) * 5)
+    await engine.usage.flush()
 
 
 async def measure(url, postmaster, count, names):
@@ -72,8 +87,11 @@ async def measure(url, postmaster, count, names):
     clock, postgres, found = SettableClock(), Watch(None, postmaster), defaultdict(dict)
 
     async def engine_on(database):
+        """As a worker's, with no loop that would do a workflow's work first."""
         await (embedder := make_embedder(settings)).prepare()
-        return Engine(Database(url.replace("/postgres?", f"/{database}?")), embedder, clock=clock)
+        engine = Engine(Database(url.replace("/postgres?", f"/{database}?")), embedder, clock=clock)
+        engine.upkeep.is_left_to_servers = True
+        return engine
 
     async def timed(call):
         before = time.perf_counter(), time.process_time() + postgres.postgres_cpu()
@@ -82,11 +100,11 @@ async def measure(url, postmaster, count, names):
         return result, [end - start for start, end in zip(before, after, strict=True)]
 
     async with await engine_on("postgres") as engine:
+        await engine.upkeep.start_models(MAX_SECONDS)
         await engine.indexer.index.hnsw.build_missing(engine.models.serving.space)
         await plant(engine, count)
         clock.ahead = timedelta(days=IDLE_DAYS)
-        engine.usage.note(list(range(1, count, 20)) * 5)
-        await engine.usage.flush()
+        await use(engine, count)
         async with engine.database.private_connection() as connection:
             await connection.execute("VACUUM ANALYZE")
     admin = await asyncpg.connect(url.replace("/postgres?", "/template1?"))
