@@ -13,13 +13,17 @@ _ATTRIBUTES = [
     for name in VERSIONED
     if name not in ("version", "revision", "updated_at", "author", "content")
 ]
+UNDONE = "undone"
+"""The action that marks one entry as taken back. With it, a stopped undo resumes."""
+WAS_UNDONE = f"""EXISTS (
+    SELECT FROM journal mark WHERE mark.subject = {{0}}.subject AND mark.action = '{UNDONE}'
+        AND (mark.detail->>'entry')::bigint = {{0}}.id OFFSET 0)"""
+"""A condition on the journal's entry whose alias is filled in."""
 # A repeat, a change that was undone, and a job's bookkeeping are no reason to refuse.
-_STANDS_IN_THE_WAY = """later.action NOT IN ('reinforce', 'undo', 'undone')
-    AND NOT coalesce(starts_with(later.actor, 'workflow:') AND later.detail->'before' <> '{}'
-        AND (later.detail->'before') - '{tier,lifecycle,refreshed_at}'::text[] = '{}', false)
-    AND NOT EXISTS (
-        SELECT FROM journal mark WHERE mark.subject = later.subject AND mark.action = 'undone'
-            AND (mark.detail->>'entry')::bigint = later.id OFFSET 0)"""
+_STANDS_IN_THE_WAY = f"""later.action NOT IN ('reinforce', 'undo', '{UNDONE}')
+    AND NOT coalesce(starts_with(later.actor, 'workflow:') AND later.detail->'before' <> '{{}}'
+        AND (later.detail->'before') - '{{tier,lifecycle,refreshed_at}}'::text[] = '{{}}', false)
+    AND NOT {WAS_UNDONE.format("later")}"""
 
 
 async def revert(turn: Turn, run_id: UUID, skips_changed: bool = False) -> int:
@@ -45,7 +49,7 @@ async def revert(turn: Turn, run_id: UUID, skips_changed: bool = False) -> int:
                 "Use memory_update or memory_forget on it."
             )
         await (edge_reversal or _put_back)(turn, entry)
-        turn.change.record("undone", turn.project_id, id, entry=entry["id"])
+        turn.change.record(UNDONE, turn.project_id, id, entry=entry["id"])
         if not edge_reversal:
             memories.add(id)
     return len(memories)

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from memsys.memories import kin
 from memsys.model.fields import Sensitivity
 from memsys.storage.database import Connection
 
@@ -14,18 +15,8 @@ async def find(connection: Connection, ids: list[UUID], ceiling: Sensitivity) ->
     edge = f"""relation = 'derived_from' AND reason = '{MERGED}'
         AND (SELECT superseded_by FROM memories WHERE key = to_key)
             = (SELECT id FROM memories WHERE key = from_key)"""
-    rows = await connection.fetch(
-        f"""WITH RECURSIVE kin AS (
-            SELECT key, forgotten_at IS NOT NULL AS is_purged FROM memories WHERE id = ANY($1)
-            UNION SELECT e.key, kin.is_purged FROM kin, LATERAL (
-                SELECT to_key AS key FROM edges WHERE from_key = kin.key AND {edge}
-                UNION ALL SELECT from_key FROM edges WHERE to_key = kin.key AND {edge} OFFSET 0) e
-        )
-        SELECT DISTINCT m.key, m.id
-        FROM kin, LATERAL (SELECT * FROM memories WHERE key = kin.key OFFSET 0) m
-        WHERE m.id <> ALL($1) AND m.sensitivity <= $2::text::sensitivity
-            AND (m.forgotten_at IS NULL OR kin.is_purged) ORDER BY m.key""",
-        ids,
-        ceiling,
-    )
-    return [row["id"] for row in rows]
+    walk = f"""SELECT key, forgotten_at IS NOT NULL AS is_purged FROM memories WHERE id = ANY($1)
+        UNION SELECT e.key, kin.is_purged FROM kin, LATERAL (
+            SELECT to_key AS key FROM edges WHERE from_key = kin.key AND {edge}
+            UNION ALL SELECT from_key FROM edges WHERE to_key = kin.key AND {edge} OFFSET 0) e"""
+    return await kin.reached(connection, walk, ids, ceiling)

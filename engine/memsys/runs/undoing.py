@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from memsys.errors import Conflict, NotFound
 from memsys.guidance.keeping import Keeper, Turn
+from memsys.guidance.reverting import UNDONE, WAS_UNDONE
 from memsys.model.access import ADMIN, Caller, Context
 from memsys.runs.queue import Runs
 from memsys.runs.reversals import reverse
@@ -16,13 +17,9 @@ from memsys.storage.database import Row
 
 PAGE = 200
 MAX_NAMED = 200
-UNDONE = "undone"
-"""The action that marks one entry as taken back. With it, a stopped undo resumes."""
 
 # A change and its undo cancel out. After a purge, the reversal finds no memory, and says so.
-_IS_IN_FORCE = f"""{{0}}.action NOT IN ('{UNDONE}', 'undo', 'purge') AND NOT EXISTS (
-    SELECT FROM journal mark WHERE mark.subject = {{0}}.subject AND mark.action = '{UNDONE}'
-        AND (mark.detail->>'entry')::bigint = {{0}}.id OFFSET 0)"""
+_IS_IN_FORCE = f"{{0}}.action NOT IN ('{UNDONE}', 'undo', 'purge') AND NOT {WAS_UNDONE}"
 
 # Another job's bookkeeping is no obstacle, unless it set what this entry did.
 _IS_BESIDE_IT = f"""coalesce(starts_with(later.actor, '{ACTOR_PREFIX}') AND (

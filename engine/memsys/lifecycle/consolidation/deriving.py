@@ -6,6 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memsys.guidance.keeping import Turn
+from memsys.guidance.reverting import UNDONE
 from memsys.guidance.sections import is_not_outdated
 from memsys.lifecycle.consolidation.batches import each_batch
 from memsys.lifecycle.event_reversals import subject
@@ -15,7 +16,6 @@ from memsys.model.requests import NewMemory
 from memsys.runs.changes import Link, link, restate
 from memsys.runs.pages import IS_CURRENT, PAGE
 from memsys.runs.run import Run, Step
-from memsys.runs.undoing import UNDONE
 from memsys.storage.database import Row
 
 IMPORTANCE = 2
